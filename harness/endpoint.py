@@ -5,7 +5,7 @@ All of this runs on the pacing loop, so nothing here may block or compute for lo
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from captionbench.harness.captions import Caption, Note
 from captionbench.harness.errors import EndpointError
@@ -74,6 +74,15 @@ class Connection(Protocol):
 
     def abort(self) -> None:
         """Drop the connection at once. Called last on every connection, ended or not."""
+
+
+@runtime_checkable
+class PackingConnection(Connection, Protocol):
+    """Offers `write` in two steps, `send_packet(pack(frame))`, so that many can be batched."""
+
+    has_room: bool  # while it is False, the engine calls `write`
+    pack: Callable[[bytes], bytes]
+    send_packet: Callable[[bytes], object]  # never raises
 
 
 class Endpoint(Protocol):

@@ -4,17 +4,20 @@ import asyncio
 from collections.abc import Callable, Sequence
 
 from captionbench.harness.captions import Caption
-from captionbench.harness.endpoint import Connection
+from captionbench.harness.endpoint import Connection, PackingConnection
 from captionbench.harness.engine.link import Link
 from captionbench.harness.engine.network import PlantedNetwork
+from captionbench.harness.engine.pacer import Paced
 from captionbench.harness.engine.plan import STILL_S, TAIL_S, Target
 from captionbench.harness.engine.stage import Stage
 from captionbench.harness.engine.timeline import Timeline
 from captionbench.harness.errors import EndpointError
 from captionbench.harness.records import LATENESS_STEP_S
 
+_LONGEST_ROUTINE = 250  # frames; the pacer adds up their lengths, and so their rounding
 
-class Sender:
+
+class Sender(Paced):
     """Without a connection the timeline still runs, and its frames are lost."""
 
     def __init__(
@@ -26,10 +29,10 @@ class Sender:
         network: PlantedNetwork | None,
     ) -> None:
         self._timeline = timeline
-        self._frames = timeline.frames(target.frame_samples)
+        self.frames = timeline.frames(target.frame_samples)
         self._frame_samples = target.frame_samples
-        self._frame_s = target.frame_samples / target.traits.sample_rate
-        self._frame_s *= network.pace if network else 1
+        self.frame_s = target.frame_samples / target.traits.sample_rate
+        self.frame_s *= network.pace if network else 1
         self._t0 = t0
         self._clock = stage.clock
         self._pacer = stage.pacer
@@ -39,7 +42,9 @@ class Sender:
         self._soak = stage.playback.duration_s is not None
         self._link: Link | None = None
         self._write: Callable[[bytes], bool] | None = None
-        self._sent = 0
+        self._packing = False
+        self.routine = 0
+        self._sent = 0  # with the routine frames that are still to go
         self._released_at = t0
         self._writable_at = t0
         self._blocked: asyncio.TimerHandle | None = None
@@ -49,15 +54,17 @@ class Sender:
         self._stopped = False
         self.done = asyncio.Event()
         self.planted_disconnect = False
-        stage.pacer.add(self._next_release(), self._send)
+        stage.pacer.add(self._next_release(), self)
 
     @property
     def sent_until(self) -> float:
         """Where the audio taken so far ends, in run time."""
-        return round(self._t0 + self._sent * self._frame_s, 6)
+        return round(self._t0 + (self._sent - self.routine) * self.frame_s, 6)
 
     def attach(self, link: Link, connection: Connection) -> None:
         self._link, self._write = link, connection.write
+        if isinstance(connection, PackingConnection) and not self._network:
+            self.packer, self._packing = connection, True
         self._writable_at = self._clock.now()
         self.planted_disconnect = False
         link.on_writable = self._resume
@@ -66,16 +73,19 @@ class Sender:
 
     def detach(self) -> None:
         self._link = self._write = None
+        self._packing = False
+        self._end_routine()
         self._resume()
 
     def stop(self) -> None:
         self._stopped = True
         self.detach()
 
-    def _send(self, now: float) -> float | None:
+    def take_turn(self, now: float) -> float | None:
         if self._stopped:
             return None
-        frame = next(self._frames)
+        self._end_routine()
+        frame = next(self.frames)
         if self._network:
             frame = self._through_network(frame, now)
         has_room = True
@@ -95,7 +105,10 @@ class Sender:
             return None
         release = self._next_release()
         if has_room:
-            return release
+            if self._packing and self._write and release >= self._writable_at:
+                self._begin_routine(release)
+                return release
+            return max(release, now)  # a stream with a backlog queues behind others that are due
         # Counted from now if we were late ourselves: that is not the endpoint's fault.
         behind_s = max(self._writable_at - release, 0)
         self._blocked = asyncio.get_running_loop().call_later(
@@ -103,8 +116,24 @@ class Sender:
         )
         return None
 
+    def _begin_routine(self, release: float) -> None:
+        """Up to the first frame that could begin the tail, or end it."""
+        if self._tail_from is None:
+            frames = (self._timeline.speech_until - 1) // self._frame_samples - self._sent
+        else:
+            frames = int((self._tail_from + min(TAIL_S, self._horizon_s) - release) / self.frame_s)
+        self.routine = max(min(frames, _LONGEST_ROUTINE), 0)
+        self._sent += self.routine
+        self._next_release()
+
+    def _end_routine(self) -> None:
+        if self.routine:
+            self._sent -= self.routine
+            self.routine = 0
+            self._next_release()
+
     def _next_release(self) -> float:
-        due_s = (self._sent + 1) * self._frame_s
+        due_s = (self._sent + 1) * self.frame_s
         self._released_at = self._t0 + (self._network.release_s(due_s) if self._network else due_s)
         return self._released_at
 
@@ -125,7 +154,7 @@ class Sender:
             self._blocked.cancel()
             self._blocked = None
             self._writable_at = self._clock.now()
-            self._pacer.add(self._released_at, self._send)
+            self._pacer.add(self._released_at, self)
 
     def _give_up(self) -> None:
         assert self._link

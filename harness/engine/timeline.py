@@ -1,15 +1,18 @@
 """Where each clip lies on a stream, and the frames that make it up. No clock."""
 
 import itertools
+import struct
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from captionbench.harness.audio import PCM_SAMPLE_BYTES
 from captionbench.harness.engine.spool import BLOCK_SAMPLES, Span, SpooledClip, SpoolReader
 
 GAP_S = 1  # between the clips of a continuous stream
 _SHORTEST_CUT_S = 1  # a lone first word is no fair test of an endpoint
+_SHARED_CUTS = 128
 _SILENCE = bytes(BLOCK_SAMPLES * PCM_SAMPLE_BYTES)
 
 
@@ -90,6 +93,11 @@ class Timeline:
         self._ahead: deque[Slot] = deque()
         self.last: Slot | None = None  # known once it has begun
 
+    @property
+    def speech_until(self) -> int:
+        """The last word ends at this sample, or later."""
+        return self._ahead[-1].last_word_end
+
     def begin(self) -> None:
         self._look_ahead()
 
@@ -99,18 +107,15 @@ class Timeline:
 
     def frames(self, frame_samples: int) -> Iterator[bytes]:
         """Endless, and every frame whole."""
-        size = frame_samples * PCM_SAMPLE_BYTES
+        return itertools.chain.from_iterable(
+            self._frames_by_block(frame_samples * PCM_SAMPLE_BYTES)
+        )
+
+    def _frames_by_block(self, size: int) -> Iterator[Sequence[bytes]]:
         rest = b""
         for block in self._blocks():
-            # Only the frame that spans two blocks is joined, so that blocks stay shared.
-            first = size - len(rest)
-            rest += block[:first]
-            if len(rest) == size:
-                yield rest
-                whole = len(block) - (len(block) - first) % size
-                for start in range(first, whole, size):
-                    yield block[start : start + size]
-                rest = block[whole:]
+            frames, rest = _cut(rest, block, size)
+            yield frames
 
     def _look_ahead(self) -> None:
         # A clip early, since a word may be shown shortly before it is spoken.
@@ -144,3 +149,12 @@ class Timeline:
             else:
                 yield _SILENCE[: piece * PCM_SAMPLE_BYTES]
             samples -= piece
+
+
+@lru_cache(_SHARED_CUTS)
+def _cut(before: bytes, block: bytes, size: int) -> tuple[Sequence[bytes], bytes]:
+    """Whole frames, and what is left. Streams that play the same audio share them."""
+    audio = before + block
+    count, left = divmod(len(audio), size)
+    *frames, rest = struct.unpack(f"{size}s" * count + f"{left}s", audio)
+    return frames, rest

@@ -1,49 +1,28 @@
 """One WebSocket connection, driving a protocol's `Session`.
 
-`websockets` keeps the handshake, control frames and parsing. Data frames are built here and
-written straight to the socket: sending audio is most of what a load test costs.
+`websockets` keeps the handshake, control frames, and whatever comes in pieces or is malformed.
+Data frames are written straight to the socket, and whole short ones are read straight from it.
 """
 
 import asyncio
-import struct
 from collections.abc import Sequence
-from random import randbytes
 
 from websockets.client import ClientProtocol
 from websockets.exceptions import PayloadTooBig
-from websockets.frames import Frame, Opcode, apply_mask  # type: ignore[attr-defined]
+from websockets.frames import Frame, Opcode
 from websockets.http11 import Request, Response
 from websockets.protocol import State
 
 from captionbench.harness.endpoint import Listener
+from captionbench.harness.errors import EndpointError
 from captionbench.streamers.access import Access
 from captionbench.streamers.protocols.conversation import Conversation
 from captionbench.streamers.protocols.session import Message, Session
+from captionbench.streamers.websocket.frames import data_frame, server_frame_bytes, whole_messages
 
 _ORDERLY_CLOSE_CODES = (1000, 1001, 1005)  # normal, going away, no code given
-_WHOLE_TEXT, _WHOLE_BINARY, _MASKED = 0x81, 0x82, 0x80
 _PONG = b"\x8a"
-_SHORT_HEAD = struct.Struct("!BB4s").pack
-_MEDIUM_HEAD = struct.Struct("!BBH4s").pack
-_LONG_HEAD = struct.Struct("!BBQ4s").pack
-
-
-def data_frame(message: Message) -> bytes:
-    """A whole message as a client sends it (RFC 6455, section 5.2)."""
-    if isinstance(message, str):
-        kind, payload = _WHOLE_TEXT, message.encode()
-    else:
-        kind, payload = _WHOLE_BINARY, message
-    # Masks must be unguessable to a hostile script that picks the payload. Here there is none.
-    mask = randbytes(4)
-    length = len(payload)
-    if length < 126:
-        head = _SHORT_HEAD(kind, _MASKED | length, mask)
-    elif length < 2**16:
-        head = _MEDIUM_HEAD(kind, _MASKED | 126, length, mask)
-    else:
-        head = _LONG_HEAD(kind, _MASKED | 127, length, mask)
-    return head + apply_mask(payload, mask)
+_END_OF_HEADERS = b"\r\n\r\n"
 
 
 class WebSocketConnection(Conversation, asyncio.Protocol):
@@ -60,19 +39,26 @@ class WebSocketConnection(Conversation, asyncio.Protocol):
         super().__init__(session, access, listener)
         self._websocket = websocket
         websocket.send_request(request)
-        self._fragments = bytearray()
+        self._response = bytearray()
+        self._unparsed = 0  # bytes that `websockets` has, and has not yet made a frame of
+        self._fragments: bytearray | None = None
         self._full = False
+        self.has_room = True
+        self.pack = data_frame if type(session).audio is Session.audio else self._pack
 
     # The engine's side.
 
     def write(self, frame: bytes) -> bool:
         if not self._over:
-            self._transport.write(data_frame(self._session.audio(frame)))
+            self.send_packet(self.pack(frame))
         return not self._full
 
     def abort(self) -> None:
-        self._over = True
+        self._over, self.has_room = True, False
         self._transport.abort()
+
+    def _pack(self, frame: bytes) -> bytes:
+        return data_frame(self._session.audio(frame))
 
     # The socket's side.
 
@@ -80,20 +66,31 @@ class WebSocketConnection(Conversation, asyncio.Protocol):
         self._transport = transport  # type: ignore[assignment]  # uvloop's is not a subclass
         # Hold nothing back: a frame leaves when it is written, or the engine hears that it did not.
         self._transport.set_write_buffer_limits(high=1, low=0)
+        self.send_packet = self._transport.write
         self._send_control()
 
     def pause_writing(self) -> None:
-        self._full = True
+        self._full, self.has_room = True, False
 
     def resume_writing(self) -> None:
         self._full = False
         if not self._over:
+            self.has_room = True
             self._listener.writable()
 
     def data_received(self, data: bytes) -> None:
-        if not self._over:
-            self._websocket.receive_data(data)
-            self._handle_events()
+        if self._over:
+            return
+        if self._websocket.state is State.CONNECTING:
+            self._response += data
+        elif not self._unparsed and self._fragments is None and (messages := whole_messages(data)):
+            for message in messages:
+                if not self._over:
+                    self._handle_message(message)
+            return
+        self._unparsed += len(data)
+        self._websocket.receive_data(data)
+        self._handle_events()
 
     def eof_received(self) -> None:
         """A half-close ends the connection too, since no caption can follow it."""
@@ -131,20 +128,20 @@ class WebSocketConnection(Conversation, asyncio.Protocol):
             body = response.body.decode(errors="replace") or response.reason_phrase
             self._end(self._access.refusal(response.status_code, body))
         elif not self._websocket.handshake_exc:
+            self._unparsed -= self._response.index(_END_OF_HEADERS) + len(_END_OF_HEADERS)
+            self._response.clear()
             self._begin()
 
     def _handle_frame(self, frame: Frame) -> None:
+        self._unparsed -= server_frame_bytes(len(frame.data))
         if frame.opcode is Opcode.CLOSE:
             self._handle_close()
-        elif frame.opcode in (Opcode.PING, Opcode.PONG):
-            pass
-        elif not frame.fin:
-            self._fragments += frame.data
-        elif self._fragments:
-            message, self._fragments = self._fragments + frame.data, bytearray()
-            self._handle_message(bytes(message))
-        else:
-            self._handle_message(bytes(frame.data))
+        elif frame.opcode not in (Opcode.PING, Opcode.PONG):
+            message = self._fragments or bytearray()
+            message += frame.data
+            self._fragments = None if frame.fin else message
+            if frame.fin:
+                self._handle_message(bytes(message))
 
     def _handle_close(self) -> None:
         close = self._websocket.close_rcvd
@@ -167,6 +164,10 @@ class WebSocketConnection(Conversation, asyncio.Protocol):
             needless = self._full and data.startswith(_PONG)
             if data and not needless and not self._transport.is_closing():
                 self._transport.write(data)
+
+    def _end(self, failure: EndpointError | None) -> None:
+        self.has_room = False
+        super()._end(failure)
 
     def _say_goodbye(self) -> None:
         if self._websocket.state is State.OPEN:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import parse_qsl, quote
 
+import aiofastnet
 from websockets.client import ClientProtocol
 from websockets.exceptions import InvalidURI
 from websockets.uri import WebSocketURI, parse_uri
@@ -27,6 +28,8 @@ _TRANSPORT = {
     "follow_redirects": False,
     "max_message_bytes": MESSAGE_BYTES,
 }
+# One TLS record each. The default is sixteen, which would be most of a stream's memory.
+_TLS_BUFFERS = {"ssl_incoming_bio_size": 2**14 + 256, "ssl_outgoing_bio_size": 2**14 + 256}
 _URL_PUNCTUATION = "%:/?[]@!$&'()*+,;="
 
 
@@ -78,12 +81,16 @@ class WebSocketEndpoint:
             request.headers[name] = value
         session = self.new_session()
         try:
-            _, connection = await asyncio.get_running_loop().create_connection(
+            _, connection = await aiofastnet.create_connection(
+                asyncio.get_running_loop(),
                 lambda: WebSocketConnection(websocket, request, session, access, listener),
                 uri.host,
                 uri.port,
-                ssl=access.tls if access.secure else None,
+                all_errors=True,
+                **({"ssl": access.tls, **_TLS_BUFFERS} if access.secure else {}),
             )
+        except ExceptionGroup as each_address:
+            raise access.unreachable(first := each_address.exceptions[0]) from first
         except OSError as error:
             raise access.unreachable(error) from error
         try:

@@ -14,7 +14,7 @@ from websockets.server import ServerProtocol
 
 from captionbench.harness.errors import EndpointError
 from captionbench.harness.limits import MESSAGE_BYTES
-from captionbench.streamers.websocket.connection import data_frame
+from captionbench.streamers.websocket.frames import data_frame
 from tests.support.hosted import Viewer, started
 from tests.support.stand_ins import STAND_INS, endpoint_of, listening
 
