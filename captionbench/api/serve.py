@@ -16,6 +16,7 @@ from captionbench.api.scenario import Scenario
 from captionbench.harness.clip import Clip
 from captionbench.harness.endpoint import Endpoint, EndpointSpec
 from captionbench.harness.engine.clock import new_pacing_loop
+from captionbench.harness.engine.headroom import make_room_for_sockets
 from captionbench.harness.errors import InputError, needs_extra, unknown_choice
 from captionbench.scenarios.word_times import with_word_times
 from captionbench.streamers.registry import KINDS, create_endpoint
@@ -26,6 +27,7 @@ from captionbench.streamers.server.session import Service
 
 PLANTED = "planted"
 LOOPBACK = "127.0.0.1"
+_MOST_CLIENTS = 4_000  # more than one process can answer
 
 Report = Callable[[str], None]
 
@@ -89,6 +91,7 @@ async def serving(
             from captionbench.streamers.server.webrtc import listening
     try:
         traits = await endpoint.start(report)
+        make_room_for_sockets(_MOST_CLIENTS)
         gc.freeze()  # a full collection of what is loaded by now would delay captions
         async with listening(Service(endpoint, name, traits.sample_rate), host, port, tls) as url:
             yield url

@@ -107,9 +107,8 @@ class Timeline:
 
     def frames(self, frame_samples: int) -> Iterator[bytes]:
         """Endless, and every frame whole."""
-        return itertools.chain.from_iterable(
-            self._frames_by_block(frame_samples * PCM_SAMPLE_BYTES)
-        )
+        size = frame_samples * PCM_SAMPLE_BYTES
+        return itertools.chain.from_iterable(self._frames_by_block(size))
 
     def _frames_by_block(self, size: int) -> Iterator[Sequence[bytes]]:
         rest = b""

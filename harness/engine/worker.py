@@ -1,16 +1,15 @@
 """A worker: one process's share of the lanes, on one clock, with one log."""
 
 import asyncio
-import gc
-import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from random import Random
 from typing import Literal
 
 from captionbench.harness.engine.batch import transcribe_lane
 from captionbench.harness.engine.clock import Clock, seconds_asleep
+from captionbench.harness.engine.headroom import make_room_for_sockets, short_collections
 from captionbench.harness.engine.lane import play_lane
 from captionbench.harness.engine.pacer import Pacer
 from captionbench.harness.engine.plan import Playback, Round, Target
@@ -59,19 +58,19 @@ class Worker:
         stage = self._stage
         stage.log(WorkerStarted(stage.clock.now(), stage.worker, stage.clock.origin))
         outcome: Literal["finished", "stopped"] = "stopped"
-        _allow_open_files(len(lanes) * len(self._targets))
-        gc.freeze()  # a full collection of everything imported would hold frames for 50 ms
+        streams = len(lanes) * len(self._targets)
+        make_room_for_sockets(streams)
         try:
-            async with asyncio.TaskGroup() as tasks:
-                heartbeat = tasks.create_task(self._beat())
-                for round_ in rounds:
-                    await self._play(round_, lanes)
-                heartbeat.cancel()
+            with short_collections(streams):
+                async with asyncio.TaskGroup() as tasks:
+                    heartbeat = tasks.create_task(self._beat())
+                    for round_ in rounds:
+                        await self._play(round_, lanes)
+                    heartbeat.cancel()
             outcome = "finished"
         except ExceptionGroup as group:
             raise first_cause(group) from None
         finally:
-            gc.unfreeze()
             self._tick()
             self._output(self._buffer.take())
             await self._stop_endpoints()
@@ -118,15 +117,3 @@ class Worker:
         for label, target in self._targets.items():
             if usage := await target.endpoint.stop():
                 self._stage.log(EndpointUsage(self._stage.clock.now(), label, dict(usage)))
-
-
-def _allow_open_files(sockets: int) -> None:
-    """The usual allowance is 256 on macOS and 1,024 on Linux."""
-    if sys.platform != "win32":
-        import resource
-
-        allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-        wanted = sockets + 256 if most == resource.RLIM_INFINITY else min(sockets + 256, most)
-        if 0 <= allowed < wanted:
-            with suppress(ValueError, OSError):
-                resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))

@@ -28,8 +28,8 @@ _TRANSPORT = {
     "follow_redirects": False,
     "max_message_bytes": MESSAGE_BYTES,
 }
-# One TLS record each. The default is sixteen, which would be most of a stream's memory.
-_TLS_BUFFERS = {"ssl_incoming_bio_size": 2**14 + 256, "ssl_outgoing_bio_size": 2**14 + 256}
+# One record. The default is sixteen, which would be most of a stream's memory.
+_TLS_BUFFER_BYTES = 2**14 + 256
 _URL_PUNCTUATION = "%:/?[]@!$&'()*+,;="
 
 
@@ -80,14 +80,17 @@ class WebSocketEndpoint:
                 del request.headers[name]
             request.headers[name] = value
         session = self.new_session()
+        tls_buffer_bytes = _TLS_BUFFER_BYTES if access.secure else None
         try:
             _, connection = await aiofastnet.create_connection(
                 asyncio.get_running_loop(),
                 lambda: WebSocketConnection(websocket, request, session, access, listener),
                 uri.host,
                 uri.port,
+                ssl=access.tls if access.secure else None,
+                ssl_incoming_bio_size=tls_buffer_bytes,
+                ssl_outgoing_bio_size=tls_buffer_bytes,
                 all_errors=True,
-                **({"ssl": access.tls, **_TLS_BUFFERS} if access.secure else {}),
             )
         except ExceptionGroup as each_address:
             raise access.unreachable(first := each_address.exceptions[0]) from first

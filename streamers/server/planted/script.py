@@ -55,7 +55,8 @@ class Script:
 
     def find(self, pcm: bytes, position: int) -> Place | None:
         """The clip that has these very samples, given where they lie in their stream."""
-        for at in range(0, len(pcm) - _ANCHOR + 1, PCM_SAMPLE_BYTES):
+        first = max(len(pcm) - len(pcm.lstrip(b"\0")) - _ANCHOR, 0)  # silence holds no anchor
+        for at in range(first - first % PCM_SAMPLE_BYTES, len(pcm) - _ANCHOR + 1, PCM_SAMPLE_BYTES):
             if found := self._anchors.get(pcm[at : at + _ANCHOR]):
                 place = self.place(found[0], position + at - found[1])
                 if self.agrees(place, pcm[at:], position + at):
@@ -90,11 +91,12 @@ class Follower:
         self._recent = self._recent[-_WINDOW:] + pcm if position == self._position else pcm
         self._position = position + len(pcm)
         place = self._place
-        if place and self._position <= place.end and self._script.agrees(place, pcm, position):
+        agrees = place and self._script.agrees(place, pcm, position)
+        if place and agrees and _is_zeros(pcm[place.end - position :]):
             self.sure_until = place.end
             return None
         self.sure_until = 0
-        found = None if pcm.count(0) == len(pcm) else self._search() or self._count(pcm)
+        found = None if _is_zeros(pcm) else self._search() or self._count(pcm)
         if found is None or found == place:
             return None
         self._place = found
@@ -124,6 +126,10 @@ class Follower:
         if place.clip + 1 == len(script.clips) or _is_silent(pcm):
             return None
         return script.place(place.clip + 1, start)
+
+
+def _is_zeros(pcm: bytes) -> bool:
+    return pcm == bytes(len(pcm))
 
 
 def _is_silent(pcm: bytes) -> bool:
