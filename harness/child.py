@@ -95,6 +95,16 @@ class Child:
         await self._process.wait()
 
 
+def leave_first_core(pid: int) -> None:
+    """Keep a process off one core, so that the pacer always finds that one free.
+
+    A low priority is not enough: Linux lets whatever is running finish a slice of 3 or 4 ms.
+    """
+    if sys.platform == "linux":
+        with suppress(OSError):
+            os.sched_setaffinity(pid, sorted(os.sched_getaffinity(0))[1:])
+
+
 def _lower_priority(pid: int) -> None:
     with suppress(psutil.Error):
         process = psutil.Process(pid)

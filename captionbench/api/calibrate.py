@@ -17,7 +17,7 @@ from captionbench.api.calibration_truth import WordKey, read_truth, stream_start
 from captionbench.api.run import run
 from captionbench.api.serve import PLANTED, serving
 from captionbench.api.sources import open_source
-from captionbench.harness.child import Child, Parent
+from captionbench.harness.child import Child, Parent, leave_first_core
 from captionbench.harness.clip import Clip
 from captionbench.harness.engine.clock import new_pacing_loop
 from captionbench.harness.engine.timeline import GAP_S
@@ -91,6 +91,7 @@ def play_planted(
     with tempfile.TemporaryDirectory(prefix="captionbench-") as scratch, asyncio.Runner() as runner:
         data, out = write_dataset(plant.clips, Path(scratch, "data")), Path(scratch, "run")
         child = runner.run(Child.start("the planted endpoint", _serve, plant, yielding=False))
+        leave_first_core(child.pid)
         try:
             endpoints = runner.run(child.receive())
             result = run(

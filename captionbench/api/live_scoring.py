@@ -12,7 +12,7 @@ from typing import Self
 import msgspec
 from rich.console import Console
 
-from captionbench.harness.child import Child, ChildDied, Parent
+from captionbench.harness.child import Child, ChildDied, Parent, leave_first_core
 from captionbench.harness.errors import HarnessError
 from captionbench.harness.records import Record
 from captionbench.harness.run_folder import RunFolder, to_json
@@ -69,6 +69,7 @@ class LiveScorer:
 
     async def _start(self) -> None:
         self._child = await Child.start("the scorer", _follow, self._folder, self._sinks)
+        leave_first_core(self._child.pid)
         await self._child.receive()
 
     async def _wait(self) -> Scored:
