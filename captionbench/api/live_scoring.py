@@ -23,7 +23,9 @@ from captionbench.sinks.live_view import LiveView
 from captionbench.sinks.prometheus.page import MetricsPage
 
 _POLL_S = 0.1
-_METRICS_EVERY_S = 1.0
+# A snapshot looks at every stream, so with many they are taken less often.
+_METRICS_S = (1.0, 3.0)
+_METRICS_CPU_SHARE = 0.02
 _BATCH_RECORDS = 5_000
 _RESTARTS = 3
 
@@ -132,8 +134,10 @@ def _follow(parent: Parent, folder: RunFolder, sinks: LiveSinks) -> Scored:
             feed(records)
             view.refresh()
             if sinks.metrics_port and time.monotonic() >= refresh_at:
+                began_s = time.thread_time()
                 metrics.refresh()
-                refresh_at = time.monotonic() + _METRICS_EVERY_S
+                wait_s = (time.thread_time() - began_s) / _METRICS_CPU_SHARE
+                refresh_at = time.monotonic() + min(max(wait_s, _METRICS_S[0]), _METRICS_S[1])
         fold.finish()
         summary = fold.summary()
         try:

@@ -42,12 +42,11 @@ def align(
         link = token.link
         for index in candidates:
             word = said[index]
-            if at - word.end > horizon_s or at < word.start - early_s:
-                continue
-            if not link.was_sent(word.start, word.end):
+            start, end = word.start, word.end
+            if at < start - early_s or at - end > horizon_s or not link.was_sent(start, end):
                 continue
             step = stop = bisect_left(steps, index)
-            score = scores[step - 1] + pair_worth - abs(at - word.end)
+            score = scores[step - 1] + pair_worth - abs(at - end)
             chain = (number, index, chains[step - 1])
             if step == len(steps):
                 steps.append(index)

@@ -1,8 +1,10 @@
 """Closing verdicts: one stream's screen, held against what was said on it."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from itertools import groupby
+from operator import attrgetter
 
 from captionbench.harness.captions import Caption
 from captionbench.harness.limits import SEGMENT_WORDS
@@ -23,6 +25,8 @@ BATCH_S = 5.0
 # Past this many open tokens, the older half close early.
 OPEN_TOKENS = 2 * SEGMENT_WORDS
 _LATEST_STAMP_S = 1e12
+_LIVE_TOKENS = 12
+_START = attrgetter("start")
 
 Pairs = list[tuple[int, int]]
 
@@ -52,6 +56,7 @@ class Judge:
         # Until the next batch, no verdict rests on the screen after this text of this segment.
         self._guard: tuple[SegmentKey, str] | None = None
         self._newest_by_caption: dict[float, float] = {}  # arrival: the end of its newest word
+        self._live_from = -math.inf  # where the screen's last words were said, when last asked
 
     def before_captions(self, at: float, link: Link, captions: Sequence[Caption]) -> None:
         said = self._programme.said
@@ -209,8 +214,15 @@ class Judge:
     def behind(self, now: float, overdue_s: float) -> tuple[float | None, int]:
         """How far the screen is behind the speech right now, in seconds and in overdue words."""
         self._programme.admit(now + self._settings.early_s)
-        shown, said = self._screen.last_tokens(12), self._programme.said
-        pairs = align(shown, said, self._settings)
+        shown, said = self._screen.last_tokens(_LIVE_TOKENS), self._programme.said
+        # Captions nearly always go on from where they were, which spares aligning a horizon.
+        recent = said[bisect_left(said, self._live_from, key=_START) :]
+        pairs = align(shown, recent, self._settings)
+        if len(pairs) > len(shown) / 2:
+            said = recent
+        elif len(recent) < len(said):
+            pairs = align(shown, said, self._settings)
+        self._live_from = said[pairs[0][1]].start if len(pairs) > len(shown) / 2 else -math.inf
         number, index = pairs[-1] if pairs else (-1, -1)
         lags = []
         if pairs and said[index].clip.counts(said[index].phrase):

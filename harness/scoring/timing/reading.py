@@ -15,6 +15,8 @@ UNSPOKEN = "\0"
 _LONGEST_PHRASE = 64
 _LONGEST_WORD = 200
 _REMEMBERED_WORDS = 2**14
+# A growing partial is read again and again, and a load test shows it on every stream.
+_REMEMBERED_PHRASES, _LONGEST_REMEMBERED = 2**11, 12
 # In an untimed clip, how far a word may be from where an even pace would put it.
 _UNTIMED_SLACK_S = 15.0
 
@@ -79,6 +81,7 @@ class Reader:
 
     def __init__(self, texts: Iterable[str], language: str) -> None:
         self._wording = Wording(texts, language)
+        self._remembered = lru_cache(_REMEMBERED_PHRASES)(self._in_context)
         self._fixed = lru_cache(_REMEMBERED_WORDS)(self._tokens_if_fixed)
 
     def reach(self, words: Sequence[str], changed: int) -> int:
@@ -95,7 +98,12 @@ class Reader:
         for word in words[start:]:
             fixed = self._fixed(word)
             if fixed is None:
-                return tokens + self._in_context(words, place - offset, offset)
+                context = max(place - offset - 1, 0)
+                rest, shift = tuple(words[context:]), offset + context
+                read = self._remembered if len(rest) <= _LONGEST_REMEMBERED else self._in_context
+                for text, first, stop in read(rest, place - shift):
+                    tokens.append((text, first + shift, stop + shift))
+                break
             for token in fixed:
                 tokens.append((token, place, place + 1))
             place += 1
@@ -104,22 +112,21 @@ class Reader:
     def _tokens_if_fixed(self, word: str) -> tuple[str, ...] | None:
         return (UNSPOKEN + word,) if _is_label(word) else self._wording.fixed(word)
 
-    def _in_context(self, words: Sequence[str], start: int, offset: int) -> list[Spoken]:
-        context = max(start - 1, 0)
-        spoken = ["" if _is_label(word) else word for word in words[context:]]
+    def _in_context(self, words: tuple[str, ...], start: int) -> list[Spoken]:
+        """Of `words[start:]`. The word before those is their context."""
         tokens: list[Spoken] = []
 
         def cover(first: int, stop: int) -> None:
             for at in range(first, stop):
-                tokens.append((UNSPOKEN + words[at], offset + at, offset + at + 1))
+                tokens.append((UNSPOKEN + words[at], at, at + 1))
 
         covered = start
-        for token in self._wording.tokens(spoken):
-            first, stop = max(context + token.start, start), context + token.stop
+        for token in self._wording.tokens(["" if _is_label(word) else word for word in words]):
+            first, stop = max(token.start, start), token.stop
             if stop > start:
                 if first > covered:
                     cover(covered, first)
-                tokens.append((token.text, offset + first, offset + stop))
+                tokens.append((token.text, first, stop))
                 covered = max(covered, stop)
         cover(covered, len(words))
         return tokens

@@ -26,6 +26,7 @@ from captionbench.harness.scoring.timing.silence import Lane, Stalls
 from captionbench.harness.scoring.verdicts import ClipVerdict
 
 _LIVE_DRIFT_POINTS = 40
+_LIVE_DRIFT_EVERY_S = 15
 
 
 class Stream:
@@ -64,7 +65,7 @@ class Stream:
         self._failure: Failure | None = None  # unless a connection has been made since
         self._clips = 0
         self._labels: dict[str, tuple[int, str]] = {}
-        self._live_drift: tuple[float, Slope | None, Slope | None] = (math.nan, None, None)
+        self._live_drift: tuple[float, Slope | None, Slope | None] = (-math.inf, None, None)
 
     def schedule(self, clip: ClipScheduled, reference: Reference, phrases: list[Phrase]) -> None:
         playing = Playing(self._clips, clip, reference, phrases)
@@ -141,9 +142,10 @@ class Stream:
         self._rows.end(failed, self.judge.lag.slope(), self.judge.timestamp_error.slope())
 
     def drift_so_far(self) -> tuple[Slope | None, Slope | None]:
-        """From a sample of the points, and worked out anew only after a batch of verdicts."""
+        """From a sample of the points, and worked out anew only after a few batches of verdicts."""
         judge = self.judge
-        if self._live_drift[0] != judge.next_batch:
+        wait_s = _LIVE_DRIFT_EVERY_S if self._live_drift[1] else 0
+        if judge.next_batch > self._live_drift[0] + wait_s:
             trends = judge.lag, judge.timestamp_error
             lag, timestamp = (trend.slope(_LIVE_DRIFT_POINTS) for trend in trends)
             self._live_drift = judge.next_batch, lag, timestamp
