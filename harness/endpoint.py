@@ -3,7 +3,7 @@
 All of this runs on the pacing loop, so nothing here may block or compute for long.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
@@ -78,11 +78,17 @@ class Connection(Protocol):
 
 @runtime_checkable
 class PackingConnection(Connection, Protocol):
-    """Offers `write` in two steps, `send_packet(pack(frame))`, so that many can be batched."""
+    """Offers `write` in three steps, so that many connections' frames can be sent together."""
 
-    has_room: bool  # while it is False, the engine calls `write`
-    pack: Callable[[bytes], bytes]
     send_packet: Callable[[bytes], object]  # never raises
+    on_full: Callable[[], None] | None  # set by the engine, which then goes back to `write`
+
+    def messages(self, frames: Iterator[bytes]) -> Iterator[Any]:
+        """One for each frame. A frame is not taken until its message is asked for."""
+
+    @staticmethod
+    def pack(messages: Sequence[Any]) -> Sequence[bytes]:
+        """A packet for each message. They may come from any connections of one endpoint."""
 
 
 class Endpoint(Protocol):

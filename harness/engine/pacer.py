@@ -2,125 +2,90 @@
 
 import asyncio
 from bisect import insort
-from collections import defaultdict, deque
-from collections.abc import Callable, Iterator
-from itertools import repeat
-from operator import attrgetter, call
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
+from operator import itemgetter
+from typing import Any
 
-from captionbench.harness.endpoint import PackingConnection
 from captionbench.harness.engine.clock import Clock
-from captionbench.harness.records import LATENESS_STEP_S
+from captionbench.harness.engine.rota import Rota
+
+# Called with the time once its deadline has come. Gives its next deadline, or None to leave.
+Paced = Callable[[float], float | None]
 
 _LONGEST_PASS_S = 0.002  # then sockets are read, so that a burst does not delay captions' stamps
-_BATCH_FRAMES = 64
 _ROUNDING_S = 1e-9
-_TURN_AT = attrgetter("turn_at")
-
-
-class Paced:
-    """A stream, as the pacer sees it.
-
-    About most frames there is nothing to decide, and the pacer sends those itself: the next
-    `routine` of `frames`, `frame_s` apart. Any other turn is the stream's own to take.
-    """
-
-    # Under load these are all that is touched, so they stand together in memory.
-    __slots__ = ("frame_s", "frames", "packer", "routine", "turn_at")
-
-    turn_at: float
-    routine: int
-    frames: Iterator[bytes]
-    frame_s: float
-    packer: PackingConnection
-
-    def take_turn(self, now: float) -> float | None:
-        """Gives the time of its next turn, or None to leave."""
-        raise NotImplementedError
+_DEADLINE = itemgetter(0)
 
 
 class Pacer:
+    """Deadlines and the rotas' frames are served in order of time, however late we are."""
+
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self._loop = asyncio.get_running_loop()
-        # Sorted. Streams with one frame length take turns, so most go back on the end.
-        self._queue: deque[Paced] = deque()
+        # Sorted. Streams with one frame length take turns, so most deadlines go on the end.
+        self._deadlines: deque[tuple[float, Paced]] = deque()
+        self._rotas: dict[str, Rota] = {}
         self._wake: asyncio.Handle | None = None
         self.failure: Exception | None = None  # the loop would only log it, and every stream hang
         # Frames by lateness, in steps of LATENESS_STEP_S, since the last tick.
-        self.lateness: defaultdict[int, int] = defaultdict(int)
+        self.lateness: Counter[int] = Counter()
 
-    def add(self, turn_at: float, paced: Paced) -> None:
-        paced.turn_at = turn_at
-        insort(self._queue, paced, key=_TURN_AT)
-        if self._queue[0] is paced:
+    def add(self, deadline: float, paced: Paced) -> None:
+        insort(self._deadlines, (deadline, paced), key=_DEADLINE)
+        if self._deadlines[0][0] == deadline:
             self._sleep()
 
-    def _now(self) -> float:
-        return self._clock.source() - self._clock.origin
+    def remove(self, deadline: float, paced: Paced) -> None:
+        self._deadlines.remove((deadline, paced))
+
+    def rota(
+        self, endpoint: str, frame_s: float, pack: Callable[[Sequence[Any]], Sequence[bytes]]
+    ) -> Rota:
+        """A stream joins it on its own turn, and keeps a deadline at which to leave."""
+        if endpoint not in self._rotas:
+            self._rotas[endpoint] = Rota(frame_s, pack, self._clock, self.lateness)
+        return self._rotas[endpoint]
 
     def _sleep(self, patience_s: float = 0) -> None:
         if self._wake:
             self._wake.cancel()
-        wait_s = self._queue[0].turn_at - self._now()
+        wake_at = min([self._deadlines[0][0], *map(Rota.next_due, self._rotas.values())])
+        wait_s = wake_at - (self._clock.source() - self._clock.origin)
         if wait_s <= _ROUNDING_S - patience_s:
             self._wake = self._loop.call_soon(self._run_due)
         else:
             self._wake = self._loop.call_later(max(wait_s, self._clock.resolution_s), self._run_due)
 
     def _run_due(self) -> None:
-        queue, now = self._queue, self._now()
+        deadlines, source, origin = self._deadlines, self._clock.source, self._clock.origin
+        now = source() - origin
         # The loop may wake early, so the clock decides what is due.
         due_by, give_way_at = now + _ROUNDING_S, now + _LONGEST_PASS_S
         try:
-            while queue and queue[0].turn_at <= due_by and now < give_way_at:
-                if not self._send_routine(due_by):
-                    self._give_turn(queue.popleft(), now)
-                now = self._now()
+            while deadlines and now < give_way_at:
+                until = min(deadlines[0][0], due_by)
+                rota = min(self._rotas.values(), key=Rota.next_due, default=None)
+                if rota and rota.next_due() <= until:
+                    rota.send_batch(until)
+                elif deadlines[0][0] <= due_by:
+                    self._give_turn(deadlines.popleft()[1], now)
+                else:
+                    break
+                now = source() - origin
         except Exception as error:
             self.failure = error
             return
-        if queue:
+        if deadlines:
             # Chasing the few frames that fell due meanwhile would keep a core busy.
             self._sleep(patience_s=self._clock.resolution_s / 2)
 
     def _give_turn(self, paced: Paced, now: float) -> None:
-        following = paced.take_turn(now)
-        if following is not None:
-            paced.turn_at = following
-            if self._queue and following < self._queue[-1].turn_at:
-                insort(self._queue, paced, key=_TURN_AT)
-            else:
-                self._queue.append(paced)
-
-    def _send_routine(self, now: float) -> bool:
-        """Send the routine frames at the head of the queue. False if there are none.
-
-        All are packed first, then written back to back: a system call leaves the processor's
-        caches cold, and Python that runs between two of them takes several times as long.
-        """
-        queue = self._queue
-        latest = queue[-1].turn_at
-        due: list[float] = []
-        packets: list[bytes] = []
-        sends: list[Callable[[bytes], object]] = []
-        for _ in range(_BATCH_FRAMES):
-            paced = queue[0]
-            turn_at = paced.turn_at
-            if turn_at > now or not paced.routine or not (packer := paced.packer).has_room:
-                break
-            due.append(turn_at)
-            packets.append(packer.pack(next(paced.frames)))
-            sends.append(packer.send_packet)
-            paced.routine -= 1
-            paced.turn_at = turn_at = turn_at + paced.frame_s
-            if turn_at < latest:
-                insort(queue, queue.popleft(), key=_TURN_AT)
-            else:
-                queue.rotate(-1)
-                latest = turn_at
-        stamps = map(call, repeat(self._clock.source))
-        written = list(zip(due, stamps, map(call, sends, packets), strict=False))
-        lateness, origin = self.lateness, self._clock.origin
-        for due_at, stamp, _ in written:
-            lateness[int((stamp - origin - due_at) / LATENESS_STEP_S + 0.5)] += 1
-        return bool(written)
+        following = paced(now)
+        if following is None:
+            return
+        if self._deadlines and following < self._deadlines[-1][0]:
+            insort(self._deadlines, (following, paced), key=_DEADLINE)
+        else:
+            self._deadlines.append((following, paced))

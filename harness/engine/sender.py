@@ -1,24 +1,36 @@
 """Writes one stream's frames when they are due, and decides when the audio is over."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 from captionbench.harness.captions import Caption
 from captionbench.harness.endpoint import Connection, PackingConnection
 from captionbench.harness.engine.link import Link
 from captionbench.harness.engine.network import PlantedNetwork
-from captionbench.harness.engine.pacer import Paced
 from captionbench.harness.engine.plan import STILL_S, TAIL_S, Target
+from captionbench.harness.engine.rota import Rota
 from captionbench.harness.engine.stage import Stage
 from captionbench.harness.engine.timeline import Timeline
 from captionbench.harness.errors import EndpointError
 from captionbench.harness.records import LATENESS_STEP_S
 
-_LONGEST_ROUTINE = 250  # frames; the pacer adds up their lengths, and so their rounding
+_LONGEST_SPELL = 250  # frames; a rota adds up their lengths, and with them their rounding
 
 
-class Sender(Paced):
-    """Without a connection the timeline still runs, and its frames are lost."""
+@dataclass(frozen=True, slots=True)
+class _Packing:
+    rota: Rota
+    messages: Iterator[Any]
+    send: Callable[[bytes], object]
+
+
+class Sender:
+    """Without a connection the timeline still runs, and its frames are lost.
+
+    For spells in which there is nothing to decide, it leaves the writing to a rota.
+    """
 
     def __init__(
         self,
@@ -29,11 +41,12 @@ class Sender(Paced):
         network: PlantedNetwork | None,
     ) -> None:
         self._timeline = timeline
-        self.frames = timeline.frames(target.frame_samples)
+        self._frames = timeline.frames(target.frame_samples)
         self._frame_samples = target.frame_samples
-        self.frame_s = target.frame_samples / target.traits.sample_rate
-        self.frame_s *= network.pace if network else 1
+        self._frame_s = target.frame_samples / target.traits.sample_rate
+        self._frame_s *= network.pace if network else 1
         self._t0 = t0
+        self._endpoint = target.label
         self._clock = stage.clock
         self._pacer = stage.pacer
         self._lateness = stage.pacer.lateness
@@ -42,9 +55,9 @@ class Sender(Paced):
         self._soak = stage.playback.duration_s is not None
         self._link: Link | None = None
         self._write: Callable[[bytes], bool] | None = None
-        self._packing = False
-        self.routine = 0
-        self._sent = 0  # with the routine frames that are still to go
+        self._packing: _Packing | None = None
+        self._spell_ends_at: float | None = None
+        self._sent = 0  # but for the frames of a spell that is going on
         self._released_at = t0
         self._writable_at = t0
         self._blocked: asyncio.TimerHandle | None = None
@@ -54,17 +67,21 @@ class Sender(Paced):
         self._stopped = False
         self.done = asyncio.Event()
         self.planted_disconnect = False
-        stage.pacer.add(self._next_release(), self)
+        stage.pacer.add(self._next_release(), self._send)
 
     @property
     def sent_until(self) -> float:
-        """Where the audio taken so far ends, in run time."""
-        return round(self._t0 + (self._sent - self.routine) * self.frame_s, 6)
+        """Where the audio taken so far ends, in run time. Ask between connections."""
+        return round(self._t0 + self._sent * self._frame_s, 6)
 
     def attach(self, link: Link, connection: Connection) -> None:
         self._link, self._write = link, connection.write
         if isinstance(connection, PackingConnection) and not self._network:
-            self.packer, self._packing = connection, True
+            rota = self._pacer.rota(self._endpoint, self._frame_s, connection.pack)
+            self._packing = _Packing(
+                rota, connection.messages(self._frames), connection.send_packet
+            )
+            connection.on_full = self._cut_spell_short
         self._writable_at = self._clock.now()
         self.planted_disconnect = False
         link.on_writable = self._resume
@@ -72,20 +89,21 @@ class Sender(Paced):
             link.on_captions = self._watch_screen
 
     def detach(self) -> None:
-        self._link = self._write = None
-        self._packing = False
-        self._end_routine()
+        self._cut_spell_short()
+        self._link = self._write = self._packing = None
         self._resume()
 
     def stop(self) -> None:
         self._stopped = True
         self.detach()
 
-    def take_turn(self, now: float) -> float | None:
+    def _send(self, now: float) -> float | None:
         if self._stopped:
             return None
-        self._end_routine()
-        frame = next(self.frames)
+        if self._spell_ends_at is not None:
+            release = self._end_spell()
+            return self._begin_spell() or release
+        frame = next(self._frames)
         if self._network:
             frame = self._through_network(frame, now)
         has_room = True
@@ -105,9 +123,8 @@ class Sender(Paced):
             return None
         release = self._next_release()
         if has_room:
-            if self._packing and self._write and release >= self._writable_at:
-                self._begin_routine(release)
-                return release
+            if release >= self._writable_at and (spell_ends_at := self._begin_spell()):
+                return spell_ends_at
             return max(release, now)  # a stream with a backlog queues behind others that are due
         # Counted from now if we were late ourselves: that is not the endpoint's fault.
         behind_s = max(self._writable_at - release, 0)
@@ -116,24 +133,34 @@ class Sender(Paced):
         )
         return None
 
-    def _begin_routine(self, release: float) -> None:
-        """Up to the first frame that could begin the tail, or end it."""
+    def _begin_spell(self) -> float | None:
+        """Up to the first frame that could begin the tail, or end it. Gives when it ends."""
+        packing, release = self._packing, self._released_at
+        if packing is None:
+            return None
         if self._tail_from is None:
             frames = (self._timeline.speech_until - 1) // self._frame_samples - self._sent
         else:
-            frames = int((self._tail_from + min(TAIL_S, self._horizon_s) - release) / self.frame_s)
-        self.routine = max(min(frames, _LONGEST_ROUTINE), 0)
-        self._sent += self.routine
-        self._next_release()
+            frames = int((self._tail_from + min(TAIL_S, self._horizon_s) - release) / self._frame_s)
+        if frames > 0 and packing.rota.join(release, packing.messages, packing.send):
+            # Between two frames, so that rounding cannot decide which is the last.
+            self._spell_ends_at = release + (min(frames, _LONGEST_SPELL) - 0.5) * self._frame_s
+        return self._spell_ends_at
 
-    def _end_routine(self) -> None:
-        if self.routine:
-            self._sent -= self.routine
-            self.routine = 0
-            self._next_release()
+    def _end_spell(self) -> float:
+        assert self._packing
+        due = self._packing.rota.leave(self._packing.messages)
+        self._sent = round((due - self._t0) / self._frame_s) - 1
+        self._spell_ends_at = None
+        return self._next_release()
+
+    def _cut_spell_short(self) -> None:
+        if self._spell_ends_at is not None:
+            self._pacer.remove(self._spell_ends_at, self._send)
+            self._pacer.add(self._end_spell(), self._send)
 
     def _next_release(self) -> float:
-        due_s = (self._sent + 1) * self.frame_s
+        due_s = (self._sent + 1) * self._frame_s
         self._released_at = self._t0 + (self._network.release_s(due_s) if self._network else due_s)
         return self._released_at
 
@@ -147,14 +174,14 @@ class Sender(Paced):
     def _drop(self, cause: str) -> None:
         assert self._link
         self._link.ended(EndpointError(cause, "dropped"))
-        self._write = None
+        self._write = self._packing = None
 
     def _resume(self) -> None:
         if self._blocked:
             self._blocked.cancel()
             self._blocked = None
             self._writable_at = self._clock.now()
-            self._pacer.add(self._released_at, self)
+            self._pacer.add(self._released_at, self._send)
 
     def _give_up(self) -> None:
         assert self._link

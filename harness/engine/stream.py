@@ -151,8 +151,8 @@ class Stream:
             else:
                 retries.closed_cleanly()
         finally:
-            self._log(Disconnected(self._now(), self._id, sender.sent_until))
             sender.detach()
+            self._log(Disconnected(self._now(), self._id, sender.sent_until))
             link.abort()
         return link.error is None
 

@@ -5,7 +5,7 @@ Data frames are written straight to the socket, and whole short ones are read st
 """
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from websockets.client import ClientProtocol
 from websockets.exceptions import PayloadTooBig
@@ -14,11 +14,10 @@ from websockets.http11 import Request, Response
 from websockets.protocol import State
 
 from captionbench.harness.endpoint import Listener
-from captionbench.harness.errors import EndpointError
 from captionbench.streamers.access import Access
 from captionbench.streamers.protocols.conversation import Conversation
 from captionbench.streamers.protocols.session import Message, Session
-from captionbench.streamers.websocket.frames import data_frame, server_frame_bytes, whole_messages
+from captionbench.streamers.websocket.frames import data_frames, server_frame_bytes, whole_messages
 
 _ORDERLY_CLOSE_CODES = (1000, 1001, 1005)  # normal, going away, no code given
 _PONG = b"\x8a"
@@ -43,22 +42,25 @@ class WebSocketConnection(Conversation, asyncio.Protocol):
         self._unparsed = 0  # bytes that `websockets` has, and has not yet made a frame of
         self._fragments: bytearray | None = None
         self._full = False
-        self.has_room = True
-        self.pack = data_frame if type(session).audio is Session.audio else self._pack
+        self.on_full: Callable[[], None] | None = None
 
     # The engine's side.
 
+    pack = staticmethod(data_frames)
+
     def write(self, frame: bytes) -> bool:
         if not self._over:
-            self.send_packet(self.pack(frame))
+            self._send([self._session.audio(frame)])
         return not self._full
 
-    def abort(self) -> None:
-        self._over, self.has_room = True, False
-        self._transport.abort()
+    def messages(self, frames: Iterator[bytes]) -> Iterator[Message]:
+        as_they_are = type(self._session).audio is Session.audio
+        return frames if as_they_are else map(self._session.audio, frames)
 
-    def _pack(self, frame: bytes) -> bytes:
-        return data_frame(self._session.audio(frame))
+    def abort(self) -> None:
+        self._over = True
+        self.on_full = None
+        self._transport.abort()
 
     # The socket's side.
 
@@ -70,12 +72,13 @@ class WebSocketConnection(Conversation, asyncio.Protocol):
         self._send_control()
 
     def pause_writing(self) -> None:
-        self._full, self.has_room = True, False
+        self._full = True
+        if self.on_full:
+            self.on_full()
 
     def resume_writing(self) -> None:
         self._full = False
         if not self._over:
-            self.has_room = True
             self._listener.writable()
 
     def data_received(self, data: bytes) -> None:
@@ -156,7 +159,7 @@ class WebSocketConnection(Conversation, asyncio.Protocol):
     def _send(self, messages: Sequence[Message]) -> None:
         for message in messages:
             if not self._over:
-                self._transport.write(data_frame(message))
+                self._transport.write(*data_frames([message]))
 
     def _send_control(self) -> None:
         for data in self._websocket.data_to_send():
@@ -164,10 +167,6 @@ class WebSocketConnection(Conversation, asyncio.Protocol):
             needless = self._full and data.startswith(_PONG)
             if data and not needless and not self._transport.is_closing():
                 self._transport.write(data)
-
-    def _end(self, failure: EndpointError | None) -> None:
-        self.has_room = False
-        super()._end(failure)
 
     def _say_goodbye(self) -> None:
         if self._websocket.state is State.OPEN:

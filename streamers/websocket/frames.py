@@ -1,37 +1,36 @@
 """WebSocket data frames (RFC 6455, section 5.2): most of what a load test writes and reads."""
 
 import struct
-from functools import lru_cache, partial
-from random import getrandbits
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import repeat
+from random import randbytes
+from typing import Any
 
 from websockets.frames import apply_mask  # type: ignore[attr-defined]
-
-from captionbench.streamers.protocols.session import Message
 
 _WHOLE_TEXT, _WHOLE_BINARY, _MASKED = 0x81, 0x82, 0x80
 _MEDIUM, _LONG = 126, 127  # in place of a length: it follows in 2 bytes, or in 8
 
 
-def data_frame(message: Message) -> bytes:
-    """A whole message as a client sends it."""
+def data_frames(messages: Sequence[Any]) -> list[bytes]:
+    """Whole messages as a client sends them. All are text, or all are binary."""
+    kind, count = _WHOLE_BINARY, len(messages)
+    if isinstance(messages[0], str):
+        kind, messages = _WHOLE_TEXT, list(map(str.encode, messages))
     # Masks must be unguessable to a hostile script that picks the payload. Here there is none.
-    mask = getrandbits(32).to_bytes(4)
-    if isinstance(message, bytes):
-        return b"".join((_binary_head(len(message)), mask, apply_mask(message, mask)))
-    payload = message.encode()
-    return b"".join((_text_head(len(payload)), mask, apply_mask(payload, mask)))
+    masks = struct.unpack("4s" * count, randbytes(4 * count))
+    heads = map(_head, repeat(kind), map(len, messages))
+    return list(map(b"".join, zip(heads, masks, map(apply_mask, messages, masks), strict=True)))
 
 
+@lru_cache
 def _head(kind: int, length: int) -> bytes:
     if length < _MEDIUM:
         return struct.pack("!BB", kind, _MASKED | length)
     if length < 2**16:
         return struct.pack("!BBH", kind, _MASKED | _MEDIUM, length)
     return struct.pack("!BBQ", kind, _MASKED | _LONG, length)
-
-
-_binary_head = lru_cache(partial(_head, _WHOLE_BINARY))
-_text_head = lru_cache(partial(_head, _WHOLE_TEXT))
 
 
 def server_frame_bytes(length: int) -> int:

@@ -96,14 +96,14 @@ def test_a_harness_that_loses_captions_fails_calibration():
 
 
 def test_a_starved_harness_gives_an_invalid_run(monkeypatch):
-    send = Sender.take_turn
+    send = Sender._send
 
     def send_and_starve(sender, now):
         if sender._sent % 50 == 0:
             asyncio.get_running_loop().stand_still(0.1)
         return send(sender, now)
 
-    monkeypatch.setattr(Sender, "take_turn", send_and_starve)
+    monkeypatch.setattr(Sender, "_send", send_and_starve)
     calibration = calibrate_virtual()
     assert "late" in calibration.invalid_reasons[0]
     assert (calibration.passed, calibration.exit_status) == (False, 3)

@@ -14,7 +14,7 @@ from websockets.server import ServerProtocol
 
 from captionbench.harness.errors import EndpointError
 from captionbench.harness.limits import MESSAGE_BYTES
-from captionbench.streamers.websocket.frames import data_frame
+from captionbench.streamers.websocket.frames import data_frames
 from tests.support.hosted import Viewer, started
 from tests.support.stand_ins import STAND_INS, endpoint_of, listening
 
@@ -75,7 +75,7 @@ def upgrade(request):
 def test_our_frames_read_back_through_websockets(length, as_text):
     payload = bytes(97 + index % 26 for index in range(length))
     server = Protocol(Side.SERVER)
-    server.receive_data(data_frame(payload.decode() if as_text else payload))
+    server.receive_data(*data_frames([payload.decode() if as_text else payload]))
     [frame] = server.events_received()
     assert (frame.data, frame.fin, frame.opcode) == (payload, True, 1 if as_text else 2)
 
