@@ -1,141 +1,100 @@
-"""CPU per frame, streams on time and memory per stream, against a plain `websockets` client.
+"""Streams on time, CPU per frame and memory per stream, against a plain `websockets` client.
 
-python -m benchmarks.load [cpu] [streams] [long-frames] [tls]
+python -m benchmarks.load [short-frames] [long-frames] [tls]
 
-Every client plays the demo suite, looped, to the planted endpoint on loopback. Ours runs as a
-user's would, with the log and live scoring on, and its figures count all of its processes.
+Every client plays the demo suite, looped, on loopback. Ours runs as a user's would, with the log,
+live scoring and the metrics page on, and its figures count all of its processes.
 """
 
-import json
-import resource
-import subprocess
 import sys
-import tempfile
-import time
-from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
-import psutil
 import trustme
 
-from benchmarks.plain_clients import STAGGER_S
-from captionbench.scenarios.suites import suite_folder
-from tests.support.planted import serve_planted
+from benchmarks.load_trial import OURS, Server, trial
+from benchmarks.replay_server import MOST_STREAMS, replaying
+from captionbench.harness.engine.headroom import make_room_for_sockets
 
-ON_TIME_P99_MS = 5
-# CPU is read once verdicts have begun to close, a horizon after the last stream's start.
-CPU_SETTLE_S, CPU_WINDOW_S = 32, 15
-LADDER_HOLD_S = 12
-
-
-@dataclass(frozen=True)
-class Trial:
-    p99_ms: float
-    us_per_frame: float
-    memory_mb: float
+PEER = "websockets"
+LADDER = [50, 100, 150, 200, 250, 300, 400, 500, 600, 750, 1000, 1250, 1500, 2000, 2500]
+TRIES = 2  # one stall of the machine can spoil a trial
+RECORDED_S = 100
 
 
-@dataclass(frozen=True)
-class Server:
-    url: str
-    ca_file: Path | None = None
+def shown(client, server, streams, frame_ms):
+    print(f"  {(found := trial(client, server, streams, frame_ms))}")
+    return found
 
 
-def trial(client, server, streams, frame_ms=20, settle_s=2, window_s=LADDER_HOLD_S - 3):
-    settle_s += streams * STAGGER_S
-    seconds = settle_s + window_s + 1
-    with tempfile.TemporaryDirectory() as scratch:
-        out = Path(scratch, "run")
-        if client == "captionbench":
-            command = ["captionbench", "run", "demo", "--json", "--no-report", "--no-audio"]
-            command += [f"--endpoint=deepgram:{server.url}", f"--option=frame_ms={frame_ms}"]
-            command += [f"--streams={streams}", f"--duration={seconds}", f"--out={out}"]
-            command += [f"--option=ca_file={server.ca_file}"] * bool(server.ca_file)
-        else:
-            command = ["benchmarks.plain_clients", client, server.url, suite_folder("demo")]
-            command += [streams, frame_ms, seconds, *filter(None, [server.ca_file])]
-        with subprocess.Popen(
-            [sys.executable, "-m", *map(str, command)],
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-        ) as process:
-            if client == "captionbench":
-                while not any(out.glob("log/*.jsonl")) and process.poll() is None:
-                    time.sleep(0.05)
-            else:
-                process.stdout.readline()
-            time.sleep(settle_s)
-            cpu_s, memory_mb = _usage(process.pid, window_s)
-            printed = json.loads(process.stdout.read())
-    if client == "captionbench":
-        assert printed["results"][0]["on_time"]["2"] > 0.99, "captions were lost"
-        printed = printed["harness"]["send_lateness_ms"]["p99"]
-    return Trial(printed, cpu_s / (streams * window_s * 1000 / frame_ms) * 1e6, memory_mb)
+def most_on_time(client, server, frame_ms, guess):
+    """The trials at the highest rung that is on time, going up or down from `guess`."""
 
+    def tried(rung):
+        trials = []
+        while len(trials) < TRIES and not any(one.on_time for one in trials):
+            trials.append(shown(client, server, LADDER[rung], frame_ms))
+        return trials if trials[-1].on_time else []
 
-def _usage(pid, window_s):
-    tree = [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
-    before_s = sum(sum(process.cpu_times()[:2]) for process in tree)
-    time.sleep(window_s)
-    cpu_s = sum(sum(process.cpu_times()[:2]) for process in tree) - before_s
-    return cpu_s, sum(process.memory_info().rss for process in tree) / 1e6
-
-
-def cpu_per_frame(server):
-    print("CPU per 20 ms frame")
-    trials = {}
-    cases = [("websockets", 200), ("captionbench", 200), ("captionbench", 500), ("socket", 500)]
-    for case in cases:
-        trials[case] = found = trial(case[0], server, case[1], 20, CPU_SETTLE_S, CPU_WINDOW_S)
-        ratio = trials[cases[0]].us_per_frame / found.us_per_frame
-        print(
-            f"  {case[0]:12} {case[1]:4} streams  {found.us_per_frame:5.1f} µs  {ratio:.1f} times "
-            f"less than websockets  p99 {found.p99_ms} ms  {found.memory_mb:.0f} MB"
-        )
-    grown_mb = trials["captionbench", 500].memory_mb - trials["captionbench", 200].memory_mb
-    print(f"  memory per further stream: {grown_mb / 300 * 1000:.0f} KB")
-
-
-def most_streams(server, frame_ms, ladder):
-    """The highest rung that is on time. A stall of the machine spoils a trial, so each has two."""
-    print(f"Streams at p99 under {ON_TIME_P99_MS} ms, {frame_ms} ms frames, {server.url[:3]}")
-    most = {}
-    for client in ("websockets", "captionbench"):
-        for streams in ladder:
-            if streams < most.get("websockets", 0):
-                continue
-            for _ in range(2):
-                found = trial(client, server, streams, frame_ms)
-                print(f"  {client:12} {streams:4} streams  p99 {found.p99_ms} ms")
-                if found.p99_ms < ON_TIME_P99_MS:
-                    most[client] = streams
-                    break
-            else:
+    first = LADDER.index(guess)
+    if best := tried(first):
+        for rung in range(first + 1, len(LADDER)):
+            if not (higher := tried(rung)):
                 break
-    print(f"  most: {most}")
+            best = higher
+        return best
+    return next(filter(None, map(tried, reversed(range(first)))), [])
 
 
-def main(parts):
-    sys.stdout.reconfigure(line_buffering=True)
-    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 10_000), most_files))
-    with serve_planted("demo") as url:
-        if "cpu" in parts:
-            cpu_per_frame(Server(url))
-        if "streams" in parts:
-            most_streams(Server(url), 20, [200, 250, 300, 400, 500, 600, 800])
-        if "long-frames" in parts:
-            most_streams(Server(url), 100, [500, 750, 1000, 1500, 2000, 2500])
-    if "tls" in parts:
-        authority = trustme.CA()
-        certificate = authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem
-        with (
-            authority.cert_pem.tempfile() as ca_file,
-            certificate.tempfile() as pem,
-            serve_planted("demo", "--certificate", pem) as url,
-        ):
-            most_streams(Server(url, Path(ca_file)), 20, [50, 100, 150, 200, 300, 400])
+def compare(server, frame_ms, peer_guess, our_guess):
+    print(f"{frame_ms} ms frames, {server.url.partition(':')[0]}")
+    peer = most_on_time(PEER, server, frame_ms, peer_guess)
+    ours = most_on_time(OURS, server, frame_ms, our_guess)
+    if not peer or not ours:
+        sys.exit("a client was on time at no rung; is the machine busy?")
+    most = ours[0].streams, peer[0].streams
+    print(f"  streams on time: {most[0]} against {most[1]}, {most[0] / most[1]:.1f} times as many")
+    print_cpu("each at that load", ours, peer)
+    return ours, peer
+
+
+def print_cpu(title, ours, peer):
+    our_us, peer_us = (median(one.us_per_frame for one in trials) for trials in (ours, peer))
+    ratio = peer_us / our_us
+    print(f"  CPU a frame, {title}: {our_us:.1f} against {peer_us:.1f} µs, {ratio:.2f} times less")
+
+
+def short_frames():
+    with replaying(20, RECORDED_S) as url:
+        server = Server(url)
+        ours, peer = compare(server, 20, 200, 500)
+        few = shown(OURS, server, peer[0].streams, 20)
+        print_cpu(f"both at {few.streams} streams", [few], peer)
+        if further := ours[0].streams - few.streams:
+            grown_kb = (ours[0].memory_mb - few.memory_mb) * 1000
+            print(f"  memory per further stream: {grown_kb / further:.0f} KB")
+        shown("socket", server, ours[0].streams, 20)
+
+
+def long_frames():
+    with replaying(100, RECORDED_S) as url:
+        compare(Server(url), 100, 600, 1500)
+
+
+def tls():
+    authority = trustme.CA()
+    certificate = authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem
+    with (
+        authority.cert_pem.tempfile() as ca_file,
+        certificate.tempfile() as pem_file,
+        replaying(20, RECORDED_S, pem_file) as url,
+    ):
+        compare(Server(url, Path(ca_file)), 20, 100, 300)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["cpu", "streams", "long-frames", "tls"])
+    sys.stdout.reconfigure(line_buffering=True)
+    make_room_for_sockets(MOST_STREAMS)  # the peers inherit the allowance
+    parts = {"short-frames": short_frames, "long-frames": long_frames, "tls": tls}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

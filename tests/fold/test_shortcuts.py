@@ -1,4 +1,4 @@
-"""What is done for speed alone gives what the libraries give."""
+"""What is done for speed alone gives what the libraries, or the long way, give."""
 
 import random
 
@@ -8,8 +8,13 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from whisper_normalizer.english import EnglishTextNormalizer
 
+from captionbench.harness.records import Tick
 from captionbench.harness.scoring.text import edits
 from captionbench.harness.scoring.text.whisper_rules import whisper_words
+from captionbench.harness.scoring.timing import judge
+from captionbench.scenarios.suites import load_suite
+from tests.support.planted import fold_virtual, planted_endpoint
+from tests.support.virtual_time import play_virtual
 
 LIBRARY = EnglishTextNormalizer()
 REPLACED = [pattern.replace(r"\b", "") for pattern in LIBRARY.replacers]
@@ -35,3 +40,29 @@ def test_a_long_texts_character_errors_in_stretches_are_those_of_the_whole(monke
     whole = jiwer.process_characters(" ".join(said), " ".join(shown))
     found = edits.character_errors(said, shown, edits.word_edits(said, shown), " ")
     assert found == whole.substitutions + whole.deletions + whole.insertions
+
+
+@pytest.mark.parametrize(
+    "planted",
+    [
+        {"flicker": "30%", "wrong": "20%", "dropped": "10%", "jitter": "1s"},
+        {"stall": "12s", "stall_at": "15s", "stall_every": "40s"},
+        {"disconnect_at": "17s", "delay": "4s"},
+    ],
+)
+def test_live_lag_from_recent_speech_is_that_from_all_open_speech(monkeypatch, planted):
+    clips = load_suite("demo").clips
+    endpoints = {"e": planted_endpoint(clips, **planted)}
+    log = play_virtual(endpoints, clips, continuous=True, duration_s=120, frame_ms=100)
+
+    def readings():
+        fold = fold_virtual(endpoints, clips, soak=True)
+        for record in log:
+            fold.feed(record)
+            if isinstance(record, Tick):
+                yield fold.live()["e", "clean"]
+
+    from_recent = list(readings())
+    monkeypatch.setattr(judge, "bisect_left", lambda *_, **__: 0)
+    assert from_recent == list(readings())
+    assert len({state.caption_lag_s for state in from_recent}) > 20

@@ -2,18 +2,27 @@
 
 import asyncio
 import json
+import ssl
 import sys
 import tracemalloc
 from contextlib import asynccontextmanager
+from itertools import accumulate
+from unittest.mock import Mock
 
 import pytest
+import trustme
 from hypothesis import given
 from hypothesis import strategies as st
+from websockets.client import ClientProtocol
+from websockets.frames import Frame, Opcode
 from websockets.protocol import Protocol, Side
 from websockets.server import ServerProtocol
+from websockets.uri import parse_uri
 
 from captionbench.harness.errors import EndpointError
 from captionbench.harness.limits import MESSAGE_BYTES
+from captionbench.streamers.protocols.session import Session
+from captionbench.streamers.websocket.connection import WebSocketConnection
 from captionbench.streamers.websocket.frames import data_frames
 from tests.support.hosted import Viewer, started
 from tests.support.stand_ins import STAND_INS, endpoint_of, listening
@@ -98,7 +107,8 @@ def test_a_full_socket_says_so_and_loses_no_audio(loop, tls, private_tls):
             listening(handler, max_queue=1, **({"ssl": context} if tls else {})) as url,
             connected(url, ca_file=ca_file) as (connection, viewer),
         ):
-            sent = 0
+            sent, fills = 0, []
+            connection.on_full = lambda: fills.append(sent)
             while connection.write(bytes([sent % 256]) * 32_000):
                 sent += 1
                 assert sent < 10_000
@@ -107,10 +117,63 @@ def test_a_full_socket_says_so_and_loses_no_audio(loop, tls, private_tls):
             await viewer.has_room.wait()
             connection.request_close()
             assert await viewer.end is None
-        assert sent > 1
+        assert sent > 1 and fills[0] == sent
         assert heard == [number % 256 for number in range(sent + 1)]
 
     __import__(loop).run(scenario())
+
+
+def test_each_frame_of_a_batch_has_its_own_mask():
+    payloads = [bytes([number]) * 640 for number in range(20)]
+    packets = data_frames(payloads)
+    server = Protocol(Side.SERVER)
+    server.receive_data(b"".join(packets))
+    assert [frame.data for frame in server.events_received()] == payloads
+    assert len({packet[4:8] for packet in packets}) == 20
+
+
+# Looks like a whole frame, so a reader that loses its place would take it for one.
+DECOY = b"\x81\x02{}"
+
+
+@given(
+    st.lists(
+        st.tuples(
+            st.sampled_from([b"", DECOY, DECOY * 40, DECOY * 17_000]),
+            st.sampled_from(["whole", "fragments", "after a ping"]),
+        ),
+        max_size=6,
+    ),
+    st.lists(st.sampled_from([1, 2, 4, 6, 164, 68_010, "to a frame's end"]), max_size=30),
+    st.booleans(),
+)
+def test_messages_read_the_same_however_the_bytes_are_cut(sent, cuts, with_handshake):
+    class Collecting(Session):
+        def receive(self, message):
+            received.append(message)
+            return ()
+
+    received, frames = [], []
+    for payload, manner in sent:
+        if manner == "fragments":
+            frames += [Frame(Opcode.BINARY, b"", fin=False), Frame(Opcode.CONT, payload)]
+        else:
+            frames += [Frame(Opcode.PING, DECOY)] * (manner != "whole")
+            frames.append(Frame(Opcode.BINARY, payload))
+    wire = [frame.serialize(mask=False) for frame in frames]
+    client = ClientProtocol(parse_uri("ws://127.0.0.1"))
+    request = client.connect()
+    connection = WebSocketConnection(client, request, Collecting(), Mock(), Mock())
+    connection.connection_made(Mock())
+    handshake = upgrade(request.serialize())
+    data, at = handshake + b"".join(wire), 0
+    ends = list(accumulate(map(len, [handshake, *wire])))
+    for cut in [len(handshake) + 2 * with_handshake, *cuts, len(data)]:
+        stop = at + cut if isinstance(cut, int) else min([e for e in ends if e > at] or [at])
+        if piece := data[at:stop]:
+            connection.data_received(piece)
+        at = stop
+    assert received == [payload for payload, _ in sent]
 
 
 async def test_a_message_is_stamped_before_it_is_parsed():
@@ -276,6 +339,15 @@ async def test_tls_is_verified_and_a_private_authority_can_be_named(private_tls)
         async with connected(url, ca_file=ca_file) as (_, viewer):
             await viewer.end
     assert viewer.text == "hello"
+
+
+async def test_a_certificate_for_another_host_is_refused(tmp_path):
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("other.example").configure_cert(context)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    async with listening(lambda socket: socket.wait_closed(), ssl=context) as url:
+        error = await refusal(url, ca_file=str(tmp_path / "ca.pem"))
+    assert "certificate that was not accepted" in str(error) and "mismatch" in str(error)
 
 
 async def test_a_stream_and_its_server_side_together_hold_under_200_kb():

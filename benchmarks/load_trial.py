@@ -1,0 +1,110 @@
+"""One trial of the load benchmark: one client, at one number of streams."""
+
+import json
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+import psutil
+from prometheus_client.parser import text_string_to_metric_families
+
+from benchmarks.plain_clients import STAGGER_S
+from captionbench.scenarios.suites import suite_folder
+from captionbench.sinks.prometheus.metrics import SCORED_AT
+
+OURS = "captionbench"
+ON_TIME_P99_MS = 5
+KEEPING_UP_S = 5
+# CPU is read once verdicts have begun to close, a horizon after the last stream's start.
+SETTLE_S, WINDOW_S = 32, 15
+
+
+@dataclass(frozen=True)
+class Server:
+    url: str
+    ca_file: Path | None = None
+
+
+@dataclass(frozen=True)
+class Trial:
+    client: str
+    streams: int
+    p99_ms: float  # of the whole run, ramp included
+    us_per_frame: float
+    memory_mb: float
+    stolen_share: float  # of the machine's time, taken by its host
+    scoring_behind_s: float = 0.0
+
+    @property
+    def on_time(self):
+        return self.p99_ms < ON_TIME_P99_MS and self.scoring_behind_s < KEEPING_UP_S
+
+    def __str__(self):
+        scoring = f"  scoring {self.scoring_behind_s:.1f} s behind" * (self.client == OURS)
+        return (
+            f"{self.client:12} {self.streams:4} streams  p99 {self.p99_ms:6.1f} ms  "
+            f"{self.us_per_frame:5.1f} µs a frame  {self.memory_mb:3.0f} MB  "
+            f"{self.stolen_share:.1%} stolen{scoring}"
+        )
+
+
+def trial(client, server, streams, frame_ms):
+    settle_s = SETTLE_S + streams * STAGGER_S
+    seconds = settle_s + WINDOW_S + 2
+    with tempfile.TemporaryDirectory() as scratch:
+        out, port = Path(scratch, "run"), _free_port()
+        if client == OURS:
+            command = ["captionbench", "run", "demo", "--json", "--no-report", "--no-audio"]
+            command += [f"--endpoint=deepgram:{server.url}", f"--option=frame_ms={frame_ms}"]
+            command += [f"--streams={streams}", f"--duration={seconds}", f"--out={out}"]
+            command += [f"--metrics-port={port}"]
+            command += [f"--option=ca_file={server.ca_file}"] * bool(server.ca_file)
+        else:
+            command = ["benchmarks.plain_clients", client, server.url, suite_folder("demo")]
+            command += [streams, frame_ms, seconds, *filter(None, [server.ca_file])]
+        with subprocess.Popen(
+            [sys.executable, "-m", *map(str, command)],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        ) as process:
+            if client == OURS:
+                while not any(out.glob("log/*.jsonl")) and process.poll() is None:
+                    time.sleep(0.05)
+            else:
+                process.stdout.readline()
+            psutil.cpu_times_percent()
+            time.sleep(settle_s)
+            cpu_s, memory_mb = _usage(process.pid)
+            stolen_share = getattr(psutil.cpu_times_percent(), "steal", 0) / 100
+            behind_s = _scoring_behind_s(port) if client == OURS else 0.0
+            printed = json.loads(process.stdout.read())
+    if client == OURS:
+        assert printed["results"][0]["accuracy"]["wer"] < 0.03, "captions were lost"
+        printed = printed["harness"]["send_lateness_ms"]["p99"]
+    us_per_frame = cpu_s / (streams * WINDOW_S * 1000 / frame_ms) * 1e6
+    return Trial(client, streams, printed, us_per_frame, memory_mb, stolen_share, behind_s)
+
+
+def _usage(pid):
+    tree = [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
+    before_s = sum(sum(process.cpu_times()[:2]) for process in tree)
+    time.sleep(WINDOW_S)
+    cpu_s = sum(sum(process.cpu_times()[:2]) for process in tree) - before_s
+    return cpu_s, sum(process.memory_info().rss for process in tree) / 1e6
+
+
+def _scoring_behind_s(port):
+    """A scorer that is starved would look cheap. The page itself may be three seconds old."""
+    page = httpx.get(f"http://127.0.0.1:{port}/metrics", trust_env=False, timeout=30).text
+    families = {family.name: family for family in text_string_to_metric_families(page)}
+    return time.time() - families[SCORED_AT.name].samples[0].value
+
+
+def _free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listening:
+        return listening.getsockname()[1]
