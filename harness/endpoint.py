@@ -81,7 +81,8 @@ class PackingConnection(Connection, Protocol):
     """Offers `write` in three steps, so that many connections' frames can be sent together."""
 
     send_packet: Callable[[bytes], object]  # never raises
-    on_full: Callable[[], None] | None  # set by the engine, which then goes back to `write`
+    # Called when it is full or over. The engine sets it, and then goes back to `write`.
+    on_full: Callable[[], None] | None
 
     def messages(self, frames: Iterator[bytes]) -> Iterator[Any]:
         """One for each frame. A frame is not taken until its message is asked for."""

@@ -1,6 +1,7 @@
 """One timer for every stream of a process: a task and a sleep per frame cost several times more."""
 
 import asyncio
+import math
 from bisect import insort
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
@@ -48,28 +49,32 @@ class Pacer:
             self._rotas[endpoint] = Rota(frame_s, pack, self._clock, self.lateness)
         return self._rotas[endpoint]
 
-    def _sleep(self, patience_s: float = 0) -> None:
+    def _sleep(self) -> None:
         if self._wake:
             self._wake.cancel()
-        wake_at = min([self._deadlines[0][0], *map(Rota.next_due, self._rotas.values())])
-        wait_s = wake_at - (self._clock.source() - self._clock.origin)
-        if wait_s <= _ROUNDING_S - patience_s:
+        now, step_s = self._clock.source() - self._clock.origin, self._clock.resolution_s
+        deadline = self._deadlines[0][0]
+        rota_due = min(map(Rota.next_due, self._rotas.values()), default=math.inf)
+        # A rota's frames that have only just fallen due wait a step: to chase each few of them
+        # would keep a core busy.
+        if min(deadline, rota_due + step_s / 2) <= now + _ROUNDING_S:
             self._wake = self._loop.call_soon(self._run_due)
         else:
-            self._wake = self._loop.call_later(max(wait_s, self._clock.resolution_s), self._run_due)
+            wait_s = min(deadline, rota_due) - now
+            self._wake = self._loop.call_later(max(wait_s, step_s), self._run_due)
 
     def _run_due(self) -> None:
         deadlines, source, origin = self._deadlines, self._clock.source, self._clock.origin
-        now = source() - origin
-        # The loop may wake early, so the clock decides what is due.
-        due_by, give_way_at = now + _ROUNDING_S, now + _LONGEST_PASS_S
+        began = now = source() - origin
         try:
-            while deadlines and now < give_way_at:
-                until = min(deadlines[0][0], due_by)
+            while deadlines and now < began + _LONGEST_PASS_S:
+                # The loop may wake early, so the clock decides what is due.
+                is_due = deadlines[0][0] <= now + _ROUNDING_S
+                until = deadlines[0][0] if is_due else began + _ROUNDING_S
                 rota = min(self._rotas.values(), key=Rota.next_due, default=None)
                 if rota and rota.next_due() <= until:
                     rota.send_batch(until)
-                elif deadlines[0][0] <= due_by:
+                elif is_due:
                     self._give_turn(deadlines.popleft()[1], now)
                 else:
                     break
@@ -78,8 +83,7 @@ class Pacer:
             self.failure = error
             return
         if deadlines:
-            # Chasing the few frames that fell due meanwhile would keep a core busy.
-            self._sleep(patience_s=self._clock.resolution_s / 2)
+            self._sleep()
 
     def _give_turn(self, paced: Paced, now: float) -> None:
         following = paced(now)

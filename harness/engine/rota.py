@@ -65,6 +65,7 @@ class Rota:
         self._sends += sends
 
         packets = self._pack(list(map(next, messages)))
+        # Both maps are lazy, so the clock is read just before each write.
         stamps = map(call, repeat(self._clock.source, count))
         written_at, _ = zip(*zip(stamps, map(call, sends, packets), strict=True), strict=True)
         late_s = map(sub, map(sub, written_at, repeat(self._clock.origin)), due)

@@ -102,7 +102,7 @@ class Sender:
             return None
         if self._spell_ends_at is not None:
             release = self._end_spell()
-            return self._begin_spell() or release
+            return self._spell_ends_at if self._begin_spell() else release
         frame = next(self._frames)
         if self._network:
             frame = self._through_network(frame, now)
@@ -123,8 +123,9 @@ class Sender:
             return None
         release = self._next_release()
         if has_room:
-            if release >= self._writable_at and (spell_ends_at := self._begin_spell()):
-                return spell_ends_at
+            # A rota counts lateness from the due time, so it takes no frame that had to wait.
+            if release >= self._writable_at and self._begin_spell():
+                return self._spell_ends_at
             return max(release, now)  # a stream with a backlog queues behind others that are due
         # Counted from now if we were late ourselves: that is not the endpoint's fault.
         behind_s = max(self._writable_at - release, 0)
@@ -133,19 +134,20 @@ class Sender:
         )
         return None
 
-    def _begin_spell(self) -> float | None:
-        """Up to the first frame that could begin the tail, or end it. Gives when it ends."""
+    def _begin_spell(self) -> bool:
+        """Up to the first frame that could begin the tail, or end it."""
         packing, release = self._packing, self._released_at
-        if packing is None:
-            return None
+        if packing is None or self._link is None or self._link.end.is_set():
+            return False
         if self._tail_from is None:
             frames = (self._timeline.speech_until - 1) // self._frame_samples - self._sent
         else:
             frames = int((self._tail_from + min(TAIL_S, self._horizon_s) - release) / self._frame_s)
-        if frames > 0 and packing.rota.join(release, packing.messages, packing.send):
-            # Between two frames, so that rounding cannot decide which is the last.
-            self._spell_ends_at = release + (min(frames, _LONGEST_SPELL) - 0.5) * self._frame_s
-        return self._spell_ends_at
+        if frames <= 0 or not packing.rota.join(release, packing.messages, packing.send):
+            return False
+        # Between two frames, so that rounding cannot decide which is the last.
+        self._spell_ends_at = release + (min(frames, _LONGEST_SPELL) - 0.5) * self._frame_s
+        return True
 
     def _end_spell(self) -> float:
         assert self._packing

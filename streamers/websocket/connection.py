@@ -14,6 +14,7 @@ from websockets.http11 import Request, Response
 from websockets.protocol import State
 
 from captionbench.harness.endpoint import Listener
+from captionbench.harness.errors import EndpointError
 from captionbench.streamers.access import Access
 from captionbench.streamers.protocols.conversation import Conversation
 from captionbench.streamers.protocols.session import Message, Session
@@ -26,6 +27,7 @@ _END_OF_HEADERS = b"\r\n\r\n"
 
 class WebSocketConnection(Conversation, asyncio.Protocol):
     _transport: asyncio.Transport
+    _made = False
 
     def __init__(
         self,
@@ -39,7 +41,7 @@ class WebSocketConnection(Conversation, asyncio.Protocol):
         self._websocket = websocket
         websocket.send_request(request)
         self._response = bytearray()
-        self._unparsed = 0  # bytes that `websockets` has, and has not yet made a frame of
+        self._unparsed = 0  # `websockets` holds at most this many bytes of an unfinished frame
         self._fragments: bytearray | None = None
         self._full = False
         self.on_full: Callable[[], None] | None = None
@@ -60,12 +62,14 @@ class WebSocketConnection(Conversation, asyncio.Protocol):
     def abort(self) -> None:
         self._over = True
         self.on_full = None
-        self._transport.abort()
+        if self._made:
+            self._transport.abort()
 
     # The socket's side.
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = transport  # type: ignore[assignment]  # uvloop's is not a subclass
+        self._made = True
         # Hold nothing back: a frame leaves when it is written, or the engine hears that it did not.
         self._transport.set_write_buffer_limits(high=1, low=0)
         self.send_packet = self._transport.write
@@ -167,6 +171,11 @@ class WebSocketConnection(Conversation, asyncio.Protocol):
             needless = self._full and data.startswith(_PONG)
             if data and not needless and not self._transport.is_closing():
                 self._transport.write(data)
+
+    def _end(self, failure: EndpointError | None) -> None:
+        super()._end(failure)
+        if self.on_full:
+            self.on_full()
 
     def _say_goodbye(self) -> None:
         if self._websocket.state is State.OPEN:

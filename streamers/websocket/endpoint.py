@@ -1,6 +1,7 @@
 """A protocol at a WebSocket address, as an `Endpoint`."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -31,6 +32,9 @@ _TRANSPORT = {
 # One record. The default is sixteen, which would be most of a stream's memory.
 _TLS_BUFFER_BYTES = 2**14 + 256
 _URL_PUNCTUATION = "%:/?[]@!$&'()*+,;="
+
+# It warns of writes to a broken socket, which the run reports in its own words.
+logging.getLogger("aiofastnet").addHandler(logging.NullHandler())
 
 
 @dataclass
@@ -79,14 +83,26 @@ class WebSocketEndpoint:
             if name in request.headers:
                 del request.headers[name]
             request.headers[name] = value
-        session = self.new_session()
+        connection = WebSocketConnection(websocket, request, self.new_session(), access, listener)
+        try:
+            await self._open_socket(connection)
+            await connection.opened()
+        except BaseException:
+            # Also if cancelled just as TLS is set up: that transport would linger, and later
+            # stop the reading of whichever socket had got its file's number.
+            connection.abort()
+            raise
+        return connection
+
+    async def _open_socket(self, connection: WebSocketConnection) -> None:
+        access = self.access
         tls_buffer_bytes = _TLS_BUFFER_BYTES if access.secure else None
         try:
-            _, connection = await aiofastnet.create_connection(
+            await aiofastnet.create_connection(
                 asyncio.get_running_loop(),
-                lambda: WebSocketConnection(websocket, request, session, access, listener),
-                uri.host,
-                uri.port,
+                lambda: connection,
+                self._uri.host,
+                self._uri.port,
                 ssl=access.tls if access.secure else None,
                 ssl_incoming_bio_size=tls_buffer_bytes,
                 ssl_outgoing_bio_size=tls_buffer_bytes,
@@ -96,12 +112,6 @@ class WebSocketEndpoint:
             raise access.unreachable(first := each_address.exceptions[0]) from first
         except OSError as error:
             raise access.unreachable(error) from error
-        try:
-            await connection.opened()
-        except BaseException:
-            connection.abort()
-            raise
-        return connection
 
     async def stop(self) -> Mapping[str, float]:
         return {}

@@ -180,3 +180,15 @@ def test_frames_that_a_starved_process_sends_late_count_as_late():
     counts = lateness(records)
     assert {step: n for step, n in counts.items() if step} == {800: 1, 600: 1, 400: 1, 200: 1}
     assert counts.total() == len(line.frames)
+
+
+@pytest.mark.parametrize("kind", [Line, PackingLine])
+def test_a_backlog_is_sent_without_sleeping_between_its_frames(kind):
+    class Costly(kind):
+        def take(self, frame):
+            super().take(frame)
+            self.loop.stand_still(20e-6)
+
+    behaviour = {"full_at": 100, "full_s": 8}
+    records, _ = played(Costly, behaviour, continuous=True, resolution_s=0.001)
+    assert max(lateness(records)) / 10 == pytest.approx(400 * 0.02, abs=1)

@@ -48,6 +48,7 @@ def play_virtual(
     frame_ms=None,
     stop_at_s=None,
     on_record=None,
+    resolution_s=0,
     **playback,
 ):
     """Play `clips` to in-process endpoints, given by label. Returns the log's records.
@@ -69,7 +70,7 @@ def play_virtual(
             targets[label] = target = await plan.start(endpoint, lambda _step: None)
             spools[label] = write_spool(folder / f"{number}.pcm", clips, target.traits.sample_rate)
         settings = Playback(**playback)
-        worker = Worker("0", settings, targets, output, Clock(loop.time, resolution_s=0))
+        worker = Worker("0", settings, targets, output, Clock(loop.time, resolution_s))
         rounds = [Round(condition, spools, network)]
         task = asyncio.create_task(worker.run(rounds, range(settings.lanes)))
         if stop_at_s is not None:

@@ -19,6 +19,7 @@ from websockets.protocol import Protocol, Side
 from websockets.server import ServerProtocol
 from websockets.uri import parse_uri
 
+from captionbench.harness.engine.clock import new_pacing_loop
 from captionbench.harness.errors import EndpointError
 from captionbench.harness.limits import MESSAGE_BYTES
 from captionbench.streamers.protocols.session import Session
@@ -348,6 +349,42 @@ async def test_a_certificate_for_another_host_is_refused(tmp_path):
     async with listening(lambda socket: socket.wait_closed(), ssl=context) as url:
         error = await refusal(url, ca_file=str(tmp_path / "ca.pem"))
     assert "certificate that was not accepted" in str(error) and "mismatch" in str(error)
+
+
+def test_a_tls_handshake_cut_short_fails_with_nothing_logged(caplog):
+    async def hang_up(reader, writer):
+        await reader.read(65_536)
+        writer.close()
+
+    async def scenario():
+        async with await asyncio.start_server(hang_up, "127.0.0.1", 0) as server:
+            return await refusal(f"wss://127.0.0.1:{server.sockets[0].getsockname()[1]}")
+
+    with asyncio.Runner(loop_factory=new_pacing_loop) as runner:
+        assert runner.run(scenario()).kind == "connect"
+    assert not caplog.records
+
+
+async def test_a_connect_cancelled_as_tls_is_set_up_leaves_no_transport_behind(
+    monkeypatch, private_tls
+):
+    made, lost = WebSocketConnection.connection_made, asyncio.Event()
+
+    def cancel_when_made(connection, transport):
+        made(connection, transport)
+        connecting.cancel()
+
+    monkeypatch.setattr(WebSocketConnection, "connection_made", cancel_when_made)
+    monkeypatch.setattr(WebSocketConnection, "connection_lost", lambda *_: lost.set())
+    context, ca_file = private_tls
+    async with (
+        listening(lambda socket: socket.wait_closed(), ssl=context) as url,
+        started(endpoint := endpoint_of("deepgram", url, ca_file=ca_file)),
+    ):
+        connecting = asyncio.create_task(endpoint.connect(Viewer()))
+        await asyncio.wait([connecting])
+        await asyncio.sleep(0)
+        assert connecting.cancelled() and lost.is_set()
 
 
 async def test_a_stream_and_its_server_side_together_hold_under_200_kb():
