@@ -67,7 +67,7 @@ def print_cpu(title, ours, peer):
 def short_frames():
     with replaying(20, RECORDED_S) as url:
         server = Server(url)
-        ours, peer = compare(server, 20, 200, 500)
+        ours, peer = compare(server, 20, 150, 500)
         few = shown(OURS, server, peer[0].streams, 20)
         print_cpu(f"both at {few.streams} streams", [few], peer)
         if further := ours[0].streams - few.streams:
@@ -78,7 +78,7 @@ def short_frames():
 
 def long_frames():
     with replaying(100, RECORDED_S) as url:
-        compare(Server(url), 100, 600, 1500)
+        compare(Server(url), 100, 600, 1250)
 
 
 def tls():
@@ -89,7 +89,7 @@ def tls():
         certificate.tempfile() as pem_file,
         replaying(20, RECORDED_S, pem_file) as url,
     ):
-        compare(Server(url, Path(ca_file)), 20, 100, 300)
+        compare(Server(url, Path(ca_file)), 20, 150, 300)
 
 
 if __name__ == "__main__":

@@ -25,7 +25,7 @@ from captionbench.sinks.prometheus.page import MetricsPage
 _POLL_S = 0.1
 # A snapshot looks at every stream, so with many they are taken less often.
 _METRICS_S = (1.0, 3.0)
-_METRICS_CPU_SHARE = 0.02
+_METRICS_CPU_SHARE = 0.01
 _BATCH_RECORDS = 5_000
 _RESTARTS = 3
 

@@ -5,6 +5,7 @@ import typer
 
 from captionbench.cli.console import printable, report, results
 from captionbench.cli.run_flags import Texts
+from captionbench.cli.score_flags import FindCritical, GroupBy, Language, Normaliser, References
 
 
 def command(
@@ -19,13 +20,11 @@ def command(
         Path | None,
         typer.Option(metavar="DIR", help="Default: the run's folder, or PREDICTIONS-report."),
     ] = None,
-    references: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Corrected references, as in `score`.")
-    ] = None,
-    normaliser: Annotated[str | None, typer.Option(metavar="NAME", help="As in `score`.")] = None,
-    find_critical: Annotated[bool, typer.Option("--find-critical", help="As in `score`.")] = False,
-    group_by: Annotated[Texts, typer.Option(metavar="FIELD", help="As in `score`.")] = None,
-    language: Annotated[str | None, typer.Option(metavar="CODE", help="As in `score`.")] = None,
+    references: References = None,
+    normaliser: Normaliser = None,
+    find_critical: FindCritical = False,
+    group_by: GroupBy = None,
+    language: Language = None,
     require: Annotated[
         Texts, typer.Option(metavar="EXPR", help="Show these requirements, and not the run's own.")
     ] = None,

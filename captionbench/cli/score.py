@@ -6,6 +6,7 @@ import typer
 from captionbench.cli.console import report
 from captionbench.cli.outcome import show_result
 from captionbench.cli.run_flags import AsJson, Texts
+from captionbench.cli.score_flags import FindCritical, GroupBy, Language, Normaliser, References
 
 
 def command(
@@ -16,24 +17,11 @@ def command(
             help="Run folders, merged if several; or references, then transcripts, SRT or WebVTT.",
         ),
     ],
-    references: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Score a run against these corrected references."),
-    ] = None,
-    normaliser: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="For WER; see `list`. Default: the run's, or basic."),
-    ] = None,
-    find_critical: Annotated[
-        bool, typer.Option("--find-critical", help="Find numbers, times and doses by rule.")
-    ] = False,
-    group_by: Annotated[
-        Texts, typer.Option(metavar="FIELD", help="Also give figures per value of this column.")
-    ] = None,
-    language: Annotated[
-        str | None,
-        typer.Option(metavar="CODE", help="The speech's language, if the references do not say."),
-    ] = None,
+    references: References = None,
+    normaliser: Normaliser = None,
+    find_critical: FindCritical = False,
+    group_by: GroupBy = None,
+    language: Language = None,
     require: Annotated[
         Texts, typer.Option(metavar="EXPR", help='Exit 1 unless it holds: "wer < 8%".')
     ] = None,

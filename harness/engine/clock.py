@@ -19,8 +19,8 @@ class Clock:
         self.resolution_s = resolution_s
 
     def now(self) -> float:
-        # Microseconds keep the log short, and are finer than any figure.
-        return round(self.source() - self.origin, 6)
+        # Microseconds keep the log short, and are finer than any figure. `round(x, 6)` is slow.
+        return round((self.source() - self.origin) * 1e6) / 1e6
 
 
 def seconds_asleep() -> float:

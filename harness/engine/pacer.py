@@ -30,7 +30,7 @@ class Pacer:
         self._rotas: dict[str, Rota] = {}
         self._wake: asyncio.Handle | None = None
         self.failure: Exception | None = None  # the loop would only log it, and every stream hang
-        # Frames by lateness, in steps of LATENESS_STEP_S, since the last tick.
+        # Frames by lateness, in steps of LATENESS_STEP_S, since they were last taken.
         self.lateness: Counter[int] = Counter()
 
     def add(self, deadline: float, paced: Paced) -> None:
@@ -48,6 +48,13 @@ class Pacer:
         if endpoint not in self._rotas:
             self._rotas[endpoint] = Rota(frame_s, pack, self._clock, self.lateness)
         return self._rotas[endpoint]
+
+    def take_lateness(self) -> dict[int, int]:
+        for rota in self._rotas.values():
+            rota.count_lateness()
+        taken = dict(self.lateness)
+        self.lateness.clear()
+        return taken
 
     def _sleep(self) -> None:
         if self._wake:

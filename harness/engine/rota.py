@@ -9,13 +9,15 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import repeat
-from operator import add, call, mul, sub
+from operator import add, call, itemgetter, mul, sub
 from typing import Any
 
 from captionbench.harness.engine.clock import Clock
 from captionbench.harness.records import LATENESS_STEP_S
 
 _BATCH_FRAMES = 64
+_UNCOUNTED_FRAMES = 256
+_STAMP = itemgetter(0)
 
 
 class Rota:
@@ -36,6 +38,9 @@ class Rota:
         self._due: list[float] = []
         self._messages: list[Iterator[Any]] = []
         self._sends: list[Callable[[bytes], object]] = []
+        # Of the frames whose lateness is still to be counted.
+        self._written_at: list[float] = []
+        self._were_due: list[float] = []
 
     def next_due(self) -> float:
         return self._due[0] if self._due else math.inf
@@ -66,7 +71,13 @@ class Rota:
 
         packets = self._pack(list(map(next, messages)))
         # Both maps are lazy, so the clock is read just before each write.
-        stamps = map(call, repeat(self._clock.source, count))
-        written_at, _ = zip(*zip(stamps, map(call, sends, packets), strict=True), strict=True)
-        late_s = map(sub, map(sub, written_at, repeat(self._clock.origin)), due)
+        stamps = map(call, repeat(self._clock.source))
+        self._written_at += map(_STAMP, zip(stamps, map(call, sends, packets), strict=False))
+        self._were_due += due
+        if len(self._were_due) > _UNCOUNTED_FRAMES:
+            self.count_lateness()
+
+    def count_lateness(self) -> None:
+        late_s = map(sub, map(sub, self._written_at, repeat(self._clock.origin)), self._were_due)
         self._lateness.update(map(round, map(mul, late_s, repeat(1 / LATENESS_STEP_S))))
+        self._written_at, self._were_due = [], []

@@ -107,8 +107,7 @@ class Worker:
         now, cpu_s, asleep_s = stage.clock.now(), time.process_time(), seconds_asleep()
         elapsed_s = now - self._ticked_at
         cpu_share = round((cpu_s - self._cpu_s) / elapsed_s, 3) if elapsed_s > _FLUSH_S else None
-        stage.log(Tick(now, stage.worker, dict(stage.pacer.lateness), cpu_share))
-        stage.pacer.lateness.clear()
+        stage.log(Tick(now, stage.worker, stage.pacer.take_lateness(), cpu_share))
         if (slept_s := asleep_s - self._asleep_s) > 1:
             stage.log(Invalidated(now, f"the machine was suspended for {slept_s:.0f} s"))
         self._ticked_at, self._cpu_s, self._asleep_s = now, cpu_s, asleep_s

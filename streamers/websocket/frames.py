@@ -4,7 +4,7 @@ import struct
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import repeat
-from random import randbytes
+from random import getrandbits
 from typing import Any
 
 from websockets.frames import apply_mask  # type: ignore[attr-defined]
@@ -19,7 +19,7 @@ def data_frames(messages: Sequence[Any]) -> list[bytes]:
     if isinstance(messages[0], str):
         kind, messages = _WHOLE_TEXT, list(map(str.encode, messages))
     # Masks must be unguessable to a hostile script that picks the payload. Here there is none.
-    masks = struct.unpack("4s" * count, randbytes(4 * count))
+    masks = struct.unpack("4s" * count, getrandbits(32 * count).to_bytes(4 * count))
     heads = map(_head, repeat(kind), map(len, messages))
     return list(map(b"".join, zip(heads, masks, map(apply_mask, messages, masks), strict=True)))
 
