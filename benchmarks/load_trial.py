@@ -1,7 +1,6 @@
 """One trial of the load benchmark: one client, at one number of streams."""
 
 import json
-import socket
 import subprocess
 import sys
 import tempfile
@@ -11,11 +10,10 @@ from pathlib import Path
 
 import httpx
 import psutil
-from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.plain_clients import STAGGER_S
 from captionbench.scenarios.suites import suite_folder
-from captionbench.sinks.prometheus.metrics import SCORED_AT
+from tests.support.prometheus import Samples, free_port
 
 OURS = "captionbench"
 ON_TIME_P99_MS = 5
@@ -57,7 +55,7 @@ def trial(client, server, streams, frame_ms):
     settle_s = SETTLE_S + streams * STAGGER_S
     seconds = settle_s + WINDOW_S + 2
     with tempfile.TemporaryDirectory() as scratch:
-        out, port = Path(scratch, "run"), _free_port()
+        out, port = Path(scratch, "run"), free_port()
         if client == OURS:
             command = ["captionbench", "run", "demo", "--json", "--no-report", "--no-audio"]
             command += [f"--endpoint=deepgram:{server.url}", f"--option=frame_ms={frame_ms}"]
@@ -101,10 +99,4 @@ def _usage(pid):
 def _scoring_behind_s(port):
     """A scorer that is starved would look cheap. The page itself may be three seconds old."""
     page = httpx.get(f"http://127.0.0.1:{port}/metrics", trust_env=False, timeout=30).text
-    families = {family.name: family for family in text_string_to_metric_families(page)}
-    return time.time() - families[SCORED_AT.name].samples[0].value
-
-
-def _free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listening:
-        return listening.getsockname()[1]
+    return time.time() - Samples(page)("scored_timestamp_seconds")

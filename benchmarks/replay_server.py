@@ -1,6 +1,6 @@
 """The planted endpoint's answers to the demo suite, recorded once and replayed to each stream.
 
-It costs half of what the planted endpoint does, so a small machine has room left for the client.
+It costs less than the planted endpoint does, so a small machine has room left for the client.
 
 python -m benchmarks.replay_server FRAME_MS SECONDS [PEM_FILE]
 """

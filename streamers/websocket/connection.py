@@ -68,7 +68,7 @@ class WebSocketConnection(Conversation, asyncio.Protocol):
     # The socket's side.
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._transport = transport  # type: ignore[assignment]  # uvloop's is not a subclass
+        self._transport = transport  # type: ignore[assignment]  # aiofastnet's is no subclass
         self._made = True
         # Hold nothing back: a frame leaves when it is written, or the engine hears that it did not.
         self._transport.set_write_buffer_limits(high=1, low=0)

@@ -77,9 +77,7 @@ class Screen:
                     changes.append(change)
             if caption.final and not flushed:
                 finals.append(segment)
-        if len(changes) == 1 and self._only_appends(changes[0]):
-            self._append(changes[0], at, flushed)
-        elif changes:
+        if changes:
             self._apply(changes, at, flushed)
         for segment in finals:
             for token in segment.tokens:
@@ -143,27 +141,6 @@ class Screen:
             for key in closed[:-_CLOSED_SEGMENTS]:
                 del self._segments[key]
                 self._forgotten_through = max(self._forgotten_through, key)
-
-    def _only_appends(self, change: Change) -> bool:
-        segment = change.segment
-        return (
-            0 < change.kept_tokens == len(segment.tokens)
-            and change.kept_words == len(segment.words)
-            and not change.late_words
-            and segment is self.open[-1]
-        )
-
-    def _append(self, change: Change, at: float, flushed: bool) -> None:
-        """What `_apply` does with the commonest message, at half the cost."""
-        segment = change.segment
-        self._rewrite(change, at, flushed)
-        new = [
-            Token(text, at, segment.link, flushed, 0, start, stop)
-            for text, start, stop in change.tokens
-        ]
-        self.history.swap([], new, segment.tokens[-1].place, self.history.end)
-        segment.tokens += new
-        self.open_tokens += len(new)
 
     def _apply(self, changes: list[Change], at: float, flushed: bool) -> None:
         if not flushed:
