@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from captionbench.harness.plain_text import one_line
 from captionbench.harness.scoring.distribution import Distribution
 from captionbench.harness.scoring.row_paths import figures
 from captionbench.harness.scoring.scorers import figures_of
 from captionbench.harness.scoring.verdicts import ClipVerdict
-from captionbench.sinks.plain_text import one_line
 from captionbench.sinks.sink import Findings, ReportSource
 from captionbench.sinks.word_outcomes import word_outcomes
 

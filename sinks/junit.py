@@ -5,8 +5,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from captionbench.harness.errors import InputError
+from captionbench.harness.plain_text import one_line
 from captionbench.harness.scoring.requirements import Check
-from captionbench.sinks.plain_text import one_line
 
 
 def write_junit(path: Path, checks: Sequence[Check], problems: Sequence[str] = ()) -> None:

@@ -13,6 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from captionbench.harness.captions import Caption
+from captionbench.harness.plain_text import counted, one_line
 from captionbench.harness.records import (
     CaptionsShown,
     Connected,
@@ -24,7 +25,6 @@ from captionbench.harness.records import (
     Transcribed,
 )
 from captionbench.harness.run_info import CLEAN, RunInfo
-from captionbench.sinks.plain_text import counted, one_line
 
 _LINES = 3
 _SEGMENTS_KEPT = 12

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from captionbench.sinks.plain_text import one_line
+from captionbench.harness.plain_text import one_line
 from captionbench.sinks.table import Table
 
 _MARKUP = re.compile(

@@ -4,9 +4,9 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from captionbench.harness.plain_text import counted, shortened
 from captionbench.harness.run_info import RunInfo
 from captionbench.harness.scoring.verdicts import Summary
-from captionbench.sinks.plain_text import counted, shortened
 from captionbench.sinks.remarks import validity
 from captionbench.sinks.table import Table
 

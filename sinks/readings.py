@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from captionbench.harness.plain_text import counted
 from captionbench.harness.run_info import CLEAN
 from captionbench.harness.scoring.row_paths import figures, overall_rows, unit_of, written
 from captionbench.harness.scoring.verdicts import Row, Summary
-from captionbench.sinks.plain_text import counted
 
 HEADLINE_S = 2
 ON_TIME = f"on_time.{HEADLINE_S}"

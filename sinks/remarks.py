@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from captionbench.harness.plain_text import counted, one_line
 from captionbench.harness.run_info import CLEAN
 from captionbench.harness.scoring.requirements import subject_of
 from captionbench.harness.scoring.row_paths import overall_rows
 from captionbench.harness.scoring.verdicts import Row, Summary
 from captionbench.harness.word_time_trust import WORD_TIME_TRUST
-from captionbench.sinks.plain_text import counted, one_line
 
 DISCLAIMER = (
     "These figures describe this audio, this machine and this network. They are no statement of "

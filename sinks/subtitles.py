@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate, groupby
 from pathlib import Path
 
+from captionbench.harness.plain_text import one_line
 from captionbench.harness.reference import Cue
 from captionbench.harness.run_folder import file_name
 from captionbench.harness.scoring.timing.reading import join_words
 from captionbench.harness.scoring.verdicts import ClipVerdict, Showing
-from captionbench.sinks.plain_text import one_line
 from captionbench.sinks.sink import Findings, ReportSource
 
 _LINE_CHARACTERS = 42

@@ -9,12 +9,12 @@ from rich.console import Console, JustifyMethod
 from rich.padding import Padding
 from rich.text import Text
 
+from captionbench.harness.plain_text import one_line
 from captionbench.harness.scoring.requirements import Check, subject_of
 from captionbench.harness.scoring.row_paths import overall_rows
 from captionbench.harness.scoring.verdicts import Row, Summary
 from captionbench.sinks import remarks, summary_tables
 from captionbench.sinks.difference_tables import stress_in_brief
-from captionbench.sinks.plain_text import one_line
 from captionbench.sinks.readings import extent, further_readings, leading_rows, readings
 from captionbench.sinks.table import Table
 

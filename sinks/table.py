@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from captionbench.sinks.plain_text import one_line, shortened
+from captionbench.harness.plain_text import one_line, shortened
 
 _CELL_CHARACTERS = 2_000
 _NOTHING = ("", "n/a")

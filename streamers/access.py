@@ -21,6 +21,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from captionbench.harness.errors import EndpointError, FailureKind, InputError
+from captionbench.harness.plain_text import one_line, shortened
 
 _EXCERPT_CHARACTERS = 400
 _SECRET_NAME = re.compile(
@@ -180,9 +181,7 @@ class Access:
         """An endpoint's words as one short line, with no secret and no control code."""
         for secret in self.secrets:
             text = text.replace(secret, "***")
-        start = text[: _EXCERPT_CHARACTERS * 4]
-        line = " ".join("".join(c if c.isprintable() else " " for c in start).split())
-        return line if len(line) <= _EXCERPT_CHARACTERS else f"{line[:_EXCERPT_CHARACTERS]}…"
+        return shortened(one_line(text[: _EXCERPT_CHARACTERS * 4]), _EXCERPT_CHARACTERS)
 
     def failure(self, what_it_did: str, kind: FailureKind) -> EndpointError:
         message = f"{self.host} {self.printable(what_it_did)}"

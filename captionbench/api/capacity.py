@@ -15,7 +15,7 @@ from captionbench.harness.curve import Curve, CurvePoint
 from captionbench.harness.engine.plan import TAIL_S
 from captionbench.harness.errors import InputError
 from captionbench.harness.options import read_seconds
-from captionbench.sinks.plain_text import counted
+from captionbench.harness.plain_text import counted
 
 _HOLD_S = 30.0
 _CLOSE_ENOUGH = 0.05

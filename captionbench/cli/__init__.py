@@ -8,9 +8,10 @@ from typing import Annotated
 
 import typer
 
-from captionbench.cli.console import printable, progress
+from captionbench.cli.console import progress
 from captionbench.cli.help_pages import CommandHelp, Overview
 from captionbench.harness.errors import CaptionbenchError, InputError
+from captionbench.harness.plain_text import printable
 
 # Each is the function `command` of the module of that name.
 _COMMANDS = {

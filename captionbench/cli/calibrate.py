@@ -50,7 +50,8 @@ def command(
 def print_calibration(calibration: "Calibration") -> None:
     from rich.table import Column, Table
 
-    from captionbench.cli.console import printable, results
+    from captionbench.cli.console import results
+    from captionbench.harness.plain_text import printable
 
     parts = Table("Mean delay of a word", Column(justify="right"), box=None, pad_edge=False)
     for name, ms in calibration.delay_ms.items():

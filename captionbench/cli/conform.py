@@ -19,7 +19,8 @@ def command(
 ) -> None:
     """Check that an endpoint or plugin passes its captions on correctly."""
     from captionbench.api.conform import conform
-    from captionbench.cli.console import printable, report, results
+    from captionbench.cli.console import report, results
+    from captionbench.harness.plain_text import printable
     from captionbench.streamers.conformance.suite import Finding
 
     def show(finding: Finding) -> None:

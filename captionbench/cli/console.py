@@ -4,6 +4,8 @@ import sys
 
 from rich.console import Console
 
+from captionbench.harness.plain_text import printable
+
 # No markup: file names and captions are text.
 results = Console(markup=False, highlight=False, emoji=False)
 progress = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -17,8 +19,3 @@ def print_json(value: object) -> None:
     from captionbench.harness.run_folder import to_json
 
     sys.stdout.buffer.write(to_json(value))
-
-
-def printable(text: str) -> str:
-    """One line, with nothing that a terminal would act on."""
-    return "".join(c if c.isprintable() else " " if c.isspace() else "?" for c in text)

@@ -3,7 +3,8 @@ from typing import Annotated
 
 import typer
 
-from captionbench.cli.console import print_json, printable, results
+from captionbench.cli.console import print_json, results
+from captionbench.harness.plain_text import printable
 
 _SHARED = {"id": "same id as", "text": "same text as", "passage": "its text is inside"}
 

@@ -16,9 +16,10 @@ def command(
 ) -> None:
     """Write Grafana dashboards, Prometheus rules and a compose file that starts a soak."""
     from captionbench.api.dashboards import write_dashboards
-    from captionbench.cli.console import printable, report
+    from captionbench.cli.console import report
     from captionbench.dashboards.rules import Budget
     from captionbench.harness.options import read_seconds, read_share
+    from captionbench.harness.plain_text import printable
 
     budget = Budget(read_seconds(within, "--within"), read_share(target, "--target"))
     for path in write_dashboards(folder, budget, force):

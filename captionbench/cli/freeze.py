@@ -3,7 +3,8 @@ from typing import Annotated
 
 import typer
 
-from captionbench.cli.console import printable, results
+from captionbench.cli.console import results
+from captionbench.harness.plain_text import printable
 
 
 def command(

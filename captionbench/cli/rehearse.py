@@ -2,9 +2,10 @@ from typing import Annotated
 
 import typer
 
-from captionbench.cli.console import printable, report, results
+from captionbench.cli.console import report, results
 from captionbench.cli.run_flags import Texts
 from captionbench.cli.verify import print_findings
+from captionbench.harness.plain_text import printable
 
 
 def command(

@@ -3,7 +3,8 @@ from typing import Annotated
 
 import typer
 
-from captionbench.cli.console import printable, report, results
+from captionbench.cli.console import report, results
+from captionbench.harness.plain_text import printable
 
 
 def command(
@@ -22,7 +23,7 @@ def command(
 ) -> None:
     """Write stressed audio, with its references and hashes, to hear it or to use it elsewhere."""
     from captionbench.api.render import render
-    from captionbench.sinks.plain_text import counted
+    from captionbench.harness.plain_text import counted
 
     flags = {"data": data, "stress": stress, "clip": clip, "subset": subset}
     for made in render(scenario, out=out, report=report, language=language, seed=seed, **flags):

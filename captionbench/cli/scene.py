@@ -3,7 +3,8 @@ from typing import Annotated
 
 import typer
 
-from captionbench.cli.console import printable, report, results
+from captionbench.cli.console import report, results
+from captionbench.harness.plain_text import printable
 
 
 def command(
@@ -17,7 +18,7 @@ def command(
 ) -> None:
     """Build a dataset from text: synthetic voices, ambience and sounds at known times."""
     from captionbench.api.scene import scene
-    from captionbench.sinks.plain_text import counted
+    from captionbench.harness.plain_text import counted
 
     built = scene(script, out=out, seed=seed, report=report)
     state = "already built" if built.reused else "built"

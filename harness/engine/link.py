@@ -13,6 +13,7 @@ from captionbench.harness.endpoint import Connection
 from captionbench.harness.engine.clock import Clock
 from captionbench.harness.engine.plan import Target
 from captionbench.harness.errors import EndpointError
+from captionbench.harness.plain_text import one_line, shortened
 from captionbench.harness.records import (
     CaptionsShown,
     HeardLate,
@@ -174,5 +175,4 @@ class Link:
         return text
 
     def _one_line(self, text: str) -> str:
-        words = " ".join(self._blanked(text).split())[:_MESSAGE_CHARACTERS]
-        return "".join(character if character.isprintable() else "?" for character in words)
+        return shortened(one_line(self._blanked(text)), _MESSAGE_CHARACTERS)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import asdict
 
+from captionbench.harness.plain_text import shortened
 from captionbench.harness.run_folder import to_json
 from captionbench.harness.scoring.row_paths import figures
 from captionbench.harness.scoring.verdicts import Row
@@ -14,7 +15,6 @@ from captionbench.sinks.difference_tables import PAIRED_FIGURES, difference_cell
 from captionbench.sinks.findings_page import write_findings
 from captionbench.sinks.html.chart import Chart, axis, chart, label, series
 from captionbench.sinks.html.summary_charts import on_time_curve
-from captionbench.sinks.plain_text import shortened
 from captionbench.sinks.table import Table
 
 # In turn, since neighbours in rank lie close together.

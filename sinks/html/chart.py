@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from captionbench.sinks.plain_text import one_line
+from captionbench.harness.plain_text import one_line
 
 Trace = dict[str, Any]
 Axis = dict[str, Any]

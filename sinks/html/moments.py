@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from captionbench.harness.plain_text import counted, shortened
 from captionbench.harness.scoring.timing.reading import join_words
 from captionbench.harness.scoring.verdicts import ClipVerdict
-from captionbench.sinks.plain_text import counted, shortened
 from captionbench.sinks.readings import HEADLINE_S
 from captionbench.sinks.word_outcomes import Outcome
 

@@ -5,10 +5,10 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from captionbench.harness.plain_text import clock, one_line, shortened
 from captionbench.harness.reference import Reference, Word
 from captionbench.harness.scoring.verdicts import ClipVerdict
 from captionbench.sinks.html.excerpts import EXCERPT_S, Excerpt, excerpts, number_at, script_json
-from captionbench.sinks.plain_text import clock, one_line, shortened
 from captionbench.sinks.sink import ReportSource
 from captionbench.sinks.table import Table
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from captionbench.harness.plain_text import counted, one_line
 from captionbench.harness.scoring.row_paths import overall_rows
 from captionbench.harness.scoring.verdicts import ClipVerdict, Row
 from captionbench.sinks import remarks
@@ -11,7 +12,6 @@ from captionbench.sinks.html import summary_charts
 from captionbench.sinks.html.delay_chart import DelayCollector
 from captionbench.sinks.html.page import render_page
 from captionbench.sinks.html.replay import ReplayCollector
-from captionbench.sinks.plain_text import counted, one_line
 from captionbench.sinks.provenance import mode_of, provenance
 from captionbench.sinks.readings import HEADLINE_S, ON_TIME, Written, extent, leading_rows, readings
 from captionbench.sinks.sink import Findings, ReportSource

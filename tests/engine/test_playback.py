@@ -5,10 +5,8 @@ import asyncio
 import numpy as np
 import pytest
 
-from captionbench.harness.audio import MemoryAudio, from_pcm
-from captionbench.harness.captions import Caption
+from captionbench.harness.audio import MemoryAudio
 from captionbench.harness.clip import Clip
-from captionbench.harness.endpoint import Traits
 from captionbench.harness.errors import EndpointError, HarnessError
 from captionbench.harness.network_stress import NetworkStress
 from captionbench.harness.records import (
@@ -25,6 +23,7 @@ from captionbench.harness.records import (
     WorkerEnded,
 )
 from captionbench.harness.reference import Reference, Word
+from tests.support.probe import Probe, now
 from tests.support.virtual_time import play_virtual
 
 RATE = 16_000
@@ -36,56 +35,6 @@ def clip(name="a", seconds=2.0, level=0.25, background=None):
     audio = MemoryAudio(np.full(round(seconds * RATE), level, np.float32), RATE)
     reference = Reference(name, " ".join(word.text for word in words), words)
     return Clip(reference, audio, background=background)
-
-
-def now():
-    return asyncio.get_running_loop().time()
-
-
-class Line:
-    def __init__(self, probe, listener):
-        self.probe, self.listener = probe, listener
-        self.times, self.frames = [], []
-        self.aborted = False
-
-    def write(self, frame):
-        self.times.append(now())
-        self.frames.append(frame)
-        return self.probe.on_frame(self) is not False
-
-    def say(self, text, segment=0):
-        self.listener.arrived(text)
-        self.listener.show([Caption(segment, text)])
-
-    def request_close(self):
-        if self.probe.closes:
-            self.listener.ended()
-
-    def abort(self):
-        self.aborted = True
-
-    @property
-    def samples(self):
-        return from_pcm(b"".join(self.frames))
-
-
-class Probe:
-    def __init__(self, on_frame=lambda line: None, *, connect=None, closes=True, **traits):
-        self.on_frame, self.before_connect, self.closes = on_frame, connect, closes
-        self.traits = Traits(**traits)
-        self.lines = []
-
-    async def start(self, report):
-        return self.traits
-
-    async def connect(self, listener):
-        if self.before_connect:
-            await self.before_connect()
-        self.lines.append(Line(self, listener))
-        return self.lines[-1]
-
-    async def stop(self):
-        return {}
 
 
 def play(probe, clips=None, **options):
@@ -316,7 +265,7 @@ def test_a_key_that_the_endpoint_echoes_stays_out_of_the_log():
     records = play(Probe(echo, secrets=("sk-123456789",)), keep_messages=True)
     assert "sk-123" not in repr(records)
     assert of(CaptionsShown, records)[0].captions[0].text == "your key is [secret]"
-    assert of(Failure, records)[0].message == "bad key [secret] ?[2J"
+    assert of(Failure, records)[0].message == "bad key [secret] \N{REPLACEMENT CHARACTER}[2J"
 
 
 def raising(error):

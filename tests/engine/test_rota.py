@@ -9,12 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from captionbench.harness.audio import MemoryAudio
-from captionbench.harness.captions import Caption
 from captionbench.harness.clip import Clip
-from captionbench.harness.endpoint import Traits
 from captionbench.harness.errors import EndpointError
 from captionbench.harness.records import CloseRequested, Disconnected, Tick
 from captionbench.harness.reference import Reference, Word
+from tests.support.probe import Line, Probe
 from tests.support.virtual_time import play_virtual
 
 RATE = 16_000
@@ -29,49 +28,9 @@ def noise(name, seconds):
 CLIPS = [noise("a", 1.337), noise("bb", 6.21), noise("ccc", 0.4)]
 
 
-class Line:
-    """Notes what it is sent and when. At the frames named, it fills up, drops or captions."""
-
-    def __init__(self, listener, full_at=None, full_s=0.0, drop_at=None, caption_at=None):
-        self.listener = listener
-        self.full_at, self.full_s, self.drop_at = full_at, full_s, drop_at
-        self.caption_at = caption_at
-        self.loop = asyncio.get_running_loop()
-        self.frames, self.times = [], []
-        self.full = False
-        self.on_full = None
-
-    def write(self, frame):
-        self.take(frame)
-        return not self.full
-
-    def take(self, frame):
-        self.frames.append(frame)
-        self.times.append(self.loop.time())
-        if len(self.frames) == self.drop_at:
-            self.loop.call_later(0.001, self.listener.ended, EndpointError("gone", "dropped"))
-        if len(self.frames) == self.caption_at:
-            self.listener.arrived()
-            self.listener.show([Caption(0, "late")])
-        if len(self.frames) == self.full_at:
-            self.full = True
-            self.loop.call_later(self.full_s, self.drain)
-            if self.on_full:
-                self.on_full()
-
-    def drain(self):
-        self.full = False
-        self.listener.writable()
-
-    def request_close(self):
-        self.listener.ended()
-
-    def abort(self):
-        pass
-
-
 class PackingLine(Line):
     packed = 0
+    on_full = None
 
     def messages(self, frames):
         return frames
@@ -80,29 +39,44 @@ class PackingLine(Line):
     def pack(messages):
         return [message[::-1] for message in messages]
 
+    def write(self, frame):
+        has_room = super().write(frame)
+        if not has_room and self.on_full:
+            self.on_full()
+        return has_room
+
     def send_packet(self, packet):
         self.packed += 1
-        self.take(packet[::-1])
+        self.write(packet[::-1])
 
 
-class Lines:
-    def __init__(self, kind, **behaviour):
-        self.kind, self.behaviour, self.lines = kind, behaviour, []
+def behaving(full_at=None, full_s=0.0, drop_at=None, caption_at=None, starved_at=None, cost_s=0.0):
+    """At the frames named, a line fills up, drops, captions, or our process stands still."""
+    full = set()
 
-    async def start(self, report):
-        return Traits()
+    def drain(line):
+        full.remove(line)
+        line.listener.writable()
 
-    async def connect(self, listener):
-        self.lines.append(self.kind(listener, **self.behaviour))
-        return self.lines[-1]
+    def on_frame(line):
+        loop, number = asyncio.get_running_loop(), len(line.frames)
+        if number == drop_at:
+            loop.call_later(0.001, line.listener.ended, EndpointError("gone", "dropped"))
+        if number == caption_at:
+            line.say("late")
+        if number == full_at:
+            full.add(line)
+            loop.call_later(full_s, drain, line)
+        loop.stand_still(0.1 if number == starved_at else cost_s)
+        return line not in full
 
-    async def stop(self):
-        return {}
+    return on_frame
 
 
 def played(kind, behaviour, **playback):
-    endpoint = Lines(kind, **behaviour)
-    return play_virtual({"e": endpoint}, CLIPS, **playback), endpoint.lines
+    probe = Probe(behaving(**behaviour))
+    probe.line_class = kind
+    return play_virtual({"e": probe}, CLIPS, **playback), probe.lines
 
 
 def lateness(records):
@@ -170,13 +144,7 @@ def test_a_socket_that_stays_full_fails_its_stream_a_horizon_later():
 
 
 def test_frames_that_a_starved_process_sends_late_count_as_late():
-    class Starving(PackingLine):
-        def take(self, frame):
-            super().take(frame)
-            if len(self.frames) == 100:
-                self.loop.stand_still(0.1)
-
-    records, [line] = played(Starving, {}, continuous=True)
+    records, [line] = played(PackingLine, {"starved_at": 100}, continuous=True)
     counts = lateness(records)
     assert {step: n for step, n in counts.items() if step} == {800: 1, 600: 1, 400: 1, 200: 1}
     assert counts.total() == len(line.frames)
@@ -184,11 +152,6 @@ def test_frames_that_a_starved_process_sends_late_count_as_late():
 
 @pytest.mark.parametrize("kind", [Line, PackingLine])
 def test_a_backlog_is_sent_without_sleeping_between_its_frames(kind):
-    class Costly(kind):
-        def take(self, frame):
-            super().take(frame)
-            self.loop.stand_still(20e-6)
-
-    behaviour = {"full_at": 100, "full_s": 8}
-    records, _ = played(Costly, behaviour, continuous=True, resolution_s=0.001)
+    behaviour = {"full_at": 100, "full_s": 8, "cost_s": 20e-6}
+    records, _ = played(kind, behaviour, continuous=True, resolution_s=0.001)
     assert max(lateness(records)) / 10 == pytest.approx(400 * 0.02, abs=1)

@@ -1,13 +1,20 @@
 """Text from users and endpoints, made fit to print."""
 
-import regex
+import re
 
 # Escape codes, and marks that reorder or hide what stands around them.
-_UNPRINTABLE = regex.compile(r"[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
+_UNPRINTABLE = re.compile(
+    r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069\ufffe\uffff]"
+)
+
+
+def printable(text: str) -> str:
+    """One line with its spacing kept, and nothing that a terminal would act on."""
+    return _UNPRINTABLE.sub("\N{REPLACEMENT CHARACTER}", re.sub(r"\s", " ", text))
 
 
 def one_line(text: str) -> str:
-    return _UNPRINTABLE.sub("\N{REPLACEMENT CHARACTER}", " ".join(text.split()))
+    return printable(" ".join(text.split()))
 
 
 def counted(count: int, noun: str) -> str:
