@@ -89,7 +89,7 @@ def tls():
         certificate.tempfile() as pem_file,
         replaying(20, RECORDED_S, pem_file) as url,
     ):
-        compare(Server(url, Path(ca_file)), 20, 150, 300)
+        compare(Server(url, Path(ca_file)), 20, 100, 400)
 
 
 if __name__ == "__main__":

@@ -227,4 +227,5 @@ def _verifying(ca_file: str | None) -> ssl.SSLContext:
     context = ssl.create_default_context(cafile=ca_file)
     if not ca_file:  # python.org's macOS builds come with no authorities
         context.load_verify_locations(certifi.where())
+    context.options |= ssl.OP_NO_RENEGOTIATION  # a write must never have to wait for a read
     return context

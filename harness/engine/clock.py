@@ -4,7 +4,6 @@ import asyncio
 import sys
 import time
 from collections.abc import Callable
-from typing import Any
 
 
 class Clock:
@@ -42,12 +41,4 @@ def new_pacing_loop() -> asyncio.AbstractEventLoop:
     else:
         import uvloop
 
-        loop = uvloop.new_event_loop()
-        loop.set_exception_handler(_log_unless_reported)
-        return loop
-
-
-def _log_unless_reported(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
-    # aiofastnet gives this very class for a TLS handshake cut short, and fails the connect too.
-    if context.get("exception") is not ConnectionResetError:
-        loop.default_exception_handler(context)
+        return uvloop.new_event_loop()

@@ -19,6 +19,7 @@ from captionbench.streamers.access import Access, without_secrets
 from captionbench.streamers.protocols.session import Session
 from captionbench.streamers.protocols.settings import vocabulary_not_sent
 from captionbench.streamers.websocket.connection import WebSocketConnection
+from captionbench.streamers.websocket.tls import TlsLayer
 
 # Each of these would alter the test, so run.json says how it stood.
 _TRANSPORT = {
@@ -29,8 +30,6 @@ _TRANSPORT = {
     "follow_redirects": False,
     "max_message_bytes": MESSAGE_BYTES,
 }
-# One record. The default is sixteen, which would be most of a stream's memory.
-_TLS_BUFFER_BYTES = 2**14 + 256
 _URL_PUNCTUATION = "%:/?[]@!$&'()*+,;="
 
 # It warns of writes to a broken socket, which the run reports in its own words.
@@ -88,26 +87,20 @@ class WebSocketEndpoint:
             await self._open_socket(connection)
             await connection.opened()
         except BaseException:
-            # Also if cancelled just as TLS is set up: that transport would linger, and later
-            # stop the reading of whichever socket had got its file's number.
             connection.abort()
             raise
         return connection
 
     async def _open_socket(self, connection: WebSocketConnection) -> None:
         access = self.access
-        tls_buffer_bytes = _TLS_BUFFER_BYTES if access.secure else None
+        host, port = self._uri.host, self._uri.port
+        tls = TlsLayer(connection, access.tls, host) if access.secure else None
         try:
             await aiofastnet.create_connection(
-                asyncio.get_running_loop(),
-                lambda: connection,
-                self._uri.host,
-                self._uri.port,
-                ssl=access.tls if access.secure else None,
-                ssl_incoming_bio_size=tls_buffer_bytes,
-                ssl_outgoing_bio_size=tls_buffer_bytes,
-                all_errors=True,
+                asyncio.get_running_loop(), lambda: tls or connection, host, port, all_errors=True
             )
+            if tls:
+                await tls.secure()
         except ExceptionGroup as each_address:
             raise access.unreachable(first := each_address.exceptions[0]) from first
         except OSError as error:

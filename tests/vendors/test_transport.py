@@ -1,8 +1,6 @@
 """The WebSocket transport against real sockets, on each event loop that it runs on."""
 
 import asyncio
-import json
-import ssl
 import sys
 import tracemalloc
 from contextlib import asynccontextmanager
@@ -10,7 +8,6 @@ from itertools import accumulate
 from unittest.mock import Mock
 
 import pytest
-import trustme
 from hypothesis import given
 from hypothesis import strategies as st
 from websockets.client import ClientProtocol
@@ -19,32 +16,16 @@ from websockets.protocol import Protocol, Side
 from websockets.server import ServerProtocol
 from websockets.uri import parse_uri
 
-from captionbench.harness.engine.clock import new_pacing_loop
 from captionbench.harness.errors import EndpointError
 from captionbench.harness.limits import MESSAGE_BYTES
 from captionbench.streamers.protocols.session import Session
 from captionbench.streamers.websocket.connection import WebSocketConnection
 from captionbench.streamers.websocket.frames import data_frames
+from tests.support.connecting import connected, refusal, results
 from tests.support.hosted import Viewer, started
 from tests.support.stand_ins import STAND_INS, endpoint_of, listening
 
 FRAME = bytes(640)
-
-
-def results(text, final=True):
-    channel = {"alternatives": [{"transcript": text}]}
-    return json.dumps({"type": "Results", "is_final": final, "channel": channel})
-
-
-@asynccontextmanager
-async def connected(url, name="deepgram", viewer=None, **options):
-    endpoint, viewer = endpoint_of(name, url, **options), viewer or Viewer()
-    async with started(endpoint):
-        connection = await endpoint.connect(viewer)
-        try:
-            yield connection, viewer
-        finally:
-            connection.abort()
 
 
 async def ending(handler, *, close=False):
@@ -54,13 +35,6 @@ async def ending(handler, *, close=False):
             connection.request_close()
         await viewer.end
     return viewer
-
-
-async def refusal(url, name="deepgram", **options):
-    with pytest.raises(EndpointError) as raised:
-        async with connected(url, name, **options):
-            pass
-    return raised.value
 
 
 @asynccontextmanager
@@ -327,64 +301,6 @@ async def test_cancelling_a_connection_that_awaits_its_greeting_closes_the_socke
         assert not connecting.done()
         connecting.cancel()
         await closed.wait()
-
-
-async def test_tls_is_verified_and_a_private_authority_can_be_named(private_tls):
-    context, ca_file = private_tls
-
-    async def handler(socket):
-        await socket.send(results("hello"))
-
-    async with listening(handler, ssl=context) as url:
-        assert "ca_file" in str(await refusal(url))
-        async with connected(url, ca_file=ca_file) as (_, viewer):
-            await viewer.end
-    assert viewer.text == "hello"
-
-
-async def test_a_certificate_for_another_host_is_refused(tmp_path):
-    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    authority.issue_cert("other.example").configure_cert(context)
-    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
-    async with listening(lambda socket: socket.wait_closed(), ssl=context) as url:
-        error = await refusal(url, ca_file=str(tmp_path / "ca.pem"))
-    assert "certificate that was not accepted" in str(error) and "mismatch" in str(error)
-
-
-def test_a_tls_handshake_cut_short_fails_with_nothing_logged(caplog):
-    async def hang_up(reader, writer):
-        await reader.read(65_536)
-        writer.close()
-
-    async def scenario():
-        async with await asyncio.start_server(hang_up, "127.0.0.1", 0) as server:
-            return await refusal(f"wss://127.0.0.1:{server.sockets[0].getsockname()[1]}")
-
-    with asyncio.Runner(loop_factory=new_pacing_loop) as runner:
-        assert runner.run(scenario()).kind == "connect"
-    assert not caplog.records
-
-
-async def test_a_connect_cancelled_as_tls_is_set_up_leaves_no_transport_behind(
-    monkeypatch, private_tls
-):
-    made, lost = WebSocketConnection.connection_made, asyncio.Event()
-
-    def cancel_when_made(connection, transport):
-        made(connection, transport)
-        connecting.cancel()
-
-    monkeypatch.setattr(WebSocketConnection, "connection_made", cancel_when_made)
-    monkeypatch.setattr(WebSocketConnection, "connection_lost", lambda *_: lost.set())
-    context, ca_file = private_tls
-    async with (
-        listening(lambda socket: socket.wait_closed(), ssl=context) as url,
-        started(endpoint := endpoint_of("deepgram", url, ca_file=ca_file)),
-    ):
-        connecting = asyncio.create_task(endpoint.connect(Viewer()))
-        await asyncio.wait([connecting])
-        await asyncio.sleep(0)
-        assert connecting.cancelled() and lost.is_set()
 
 
 async def test_a_stream_and_its_server_side_together_hold_under_200_kb():
