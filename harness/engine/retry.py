@@ -37,7 +37,7 @@ class Retries:
     def connected(self) -> None:
         self.in_outage = False
 
-    def closed_cleanly(self) -> None:
+    def played_to_the_end(self) -> None:
         self._refusals.clear()
         self._wait_s = _FIRST_WAIT_S
 

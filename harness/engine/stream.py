@@ -10,7 +10,7 @@ from captionbench.harness.captions import Note
 from captionbench.harness.endpoint import Connection
 from captionbench.harness.engine.link import Link
 from captionbench.harness.engine.network import PlantedNetwork
-from captionbench.harness.engine.plan import Round, Target
+from captionbench.harness.engine.plan import TAIL_S, Round, Target
 from captionbench.harness.engine.retry import Retries
 from captionbench.harness.engine.sender import Sender
 from captionbench.harness.engine.spool import SpoolReader
@@ -142,14 +142,16 @@ class Stream:
         sender.attach(link, attempt.connection)
         try:
             await either(link.end, sender.done)
-            if not link.end.is_set():
+            if all_sent := not link.end.is_set():
                 self._log(CloseRequested(self._now(), self._id))
                 await link.close(self._seat.target.close_timeout_s)
             if link.error:
                 self._log_failure(link.error, sender.planted_disconnect)
-                retries.dropped(self._now() - connected_at, self._now())
+            # A failure in closing cost the viewer nothing, so no wait may cost the next clip.
+            if all_sent:
+                retries.played_to_the_end()
             else:
-                retries.closed_cleanly()
+                retries.dropped(self._now() - connected_at, self._now())
         finally:
             sender.detach()
             self._log(Disconnected(self._now(), self._id, sender.sent_until))
@@ -157,15 +159,22 @@ class Stream:
         return link.error is None
 
     async def _reconnect(self, sender: Sender) -> _Attempt | None:
-        """None if the audio ran out first."""
+        """None if the audio ran out first, and that says nothing about the endpoint."""
+        begins_at = max(self._seat.retries.not_before, self._now())
 
         async def attempt_after_waiting() -> _Attempt:
-            await asyncio.sleep(max(self._seat.retries.not_before - self._now(), 0))
+            await asyncio.sleep(begins_at - self._now())
             return await self._attempt()
 
         attempt = asyncio.create_task(attempt_after_waiting())
         await first_of(attempt, asyncio.create_task(sender.done.wait()))
-        return None if sender.done.is_set() else attempt.result()
+        if not sender.done.is_set():
+            return attempt.result()
+        # Short clips end before the connect timeout, so a hung endpoint would never meet it.
+        if self._link and self._now() - begins_at >= TAIL_S:
+            self._link.ended(EndpointError("no answer to connecting by the clip's end", "timeout"))
+            return _Attempt(self._link, None, 0.0)
+        return None
 
     def _log_failure(self, error: EndpointError, planted: bool) -> None:
         self._log(Failure(self._now(), self._id, error.kind, str(error), planted))
