@@ -14,7 +14,12 @@ from typing import Any
 import cloudpickle
 
 from captionbench.harness.engine.spool import spool_folder
-from captionbench.harness.engine.worker_process import Assignment, DistantWorker, WorkerProcess
+from captionbench.harness.engine.worker_process import (
+    SILENCE_S,
+    Assignment,
+    DistantWorker,
+    WorkerProcess,
+)
 from captionbench.harness.errors import CaptionbenchError, HarnessError, InputError, needs_extra
 
 _CONNECT_TIMEOUT_S = 10
@@ -28,6 +33,7 @@ class _Actor(WorkerProcess):
         super().__init__()
         self._cleanup = ExitStack()
         self._folder = self._cleanup.enter_context(spool_folder())
+        self._abandonment: asyncio.Task[None] | None = None
 
     def take_audio(self, name: str, chunk: bytes) -> None:
         with (self._folder / name).open("ab") as file:
@@ -47,9 +53,31 @@ class _Actor(WorkerProcess):
         ]
         await self.prepare(replace(assignment, rounds=rounds))
 
+    async def go(self) -> None:
+        self._heard_from_run()
+        await super().go()
+
+    async def next_lines(self) -> bytes | None:
+        self._heard_from_run()
+        return await super().next_lines()
+
     async def close(self) -> None:
+        if self._abandonment:
+            self._abandonment.cancel()
         await super().close()
         self._cleanup.close()
+
+    def _heard_from_run(self) -> None:
+        """Dask leaves our process playing if the run is killed, and audio is billed."""
+
+        async def close_after_silence() -> None:
+            await asyncio.sleep(SILENCE_S)
+            self._abandonment = None
+            await self.close()
+
+        if self._abandonment:
+            self._abandonment.cancel()
+        self._abandonment = asyncio.create_task(close_after_silence())
 
 
 class _ClusterWorker:

@@ -16,7 +16,7 @@ from captionbench.harness.engine.worker import Worker
 from captionbench.harness.errors import HarnessError
 from captionbench.harness.records import Record, WorkerEnded
 
-_SILENCE_S = 60  # a living worker ticks every second
+SILENCE_S = 60  # a living worker ticks every second
 
 
 @dataclass(frozen=True)
@@ -116,10 +116,10 @@ async def _copy_log(name: str, worker: DistantWorker, output: Callable[[bytes], 
         await worker.go()
     while True:
         try:
-            async with asyncio.timeout(_SILENCE_S):
+            async with asyncio.timeout(SILENCE_S):
                 lines = await worker.next_lines()
         except (HarnessError, TimeoutError) as error:
-            output(_lost(name, latest, str(error) or f"it was silent for {_SILENCE_S} s"))
+            output(_lost(name, latest, str(error) or f"it was silent for {SILENCE_S} s"))
             return
         if lines is None:
             return

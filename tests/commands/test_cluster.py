@@ -5,6 +5,7 @@ import subprocess
 import sys
 from contextlib import ExitStack
 
+import psutil
 import pytest
 
 from tests.support.command import running, scored, wait_until
@@ -58,3 +59,26 @@ def test_a_cluster_gives_one_run_and_a_killed_worker_costs_only_its_streams(tmp_
     assert not cut["complete"] and "lost" in json.dumps(cut["harness"]) + str(
         cut["invalid_reasons"]
     )
+
+
+def test_workers_stop_playing_once_the_run_has_been_killed(tmp_path, cluster):
+    def shorten_the_wait():
+        from captionbench.harness.engine import cluster
+
+        cluster.SILENCE_S = 5
+
+    def pacing_processes():
+        children = (child for one in workers for child in psutil.Process(one.pid).children())
+        return [child for child in children if child.status() != psutil.STATUS_ZOMBIE]
+
+    address, workers = cluster
+    with distributed.Client(address) as client:
+        client.run(shorten_the_wait)
+    data = timed_dataset(tmp_path / "data")
+    with serve_planted(data) as url:
+        arguments = ["--data", data, "--endpoint", f"deepgram:{url}", "--duration=forever"]
+        with running(tmp_path / "run", *arguments, "--streams=2", "--cluster", address) as run:
+            run.wait_for_ticks(2)
+            assert len(pacing_processes()) == 2
+            run.process.kill()
+            wait_until(lambda: not pacing_processes())
