@@ -5,6 +5,7 @@ Data frames are written straight to the socket, and whole short ones are read st
 """
 
 import asyncio
+import ssl
 from collections.abc import Callable, Iterator, Sequence
 
 from websockets.client import ClientProtocol
@@ -105,6 +106,8 @@ class WebSocketConnection(Conversation, asyncio.Protocol):
 
     def connection_lost(self, error: Exception | None) -> None:
         if not self._over and self._websocket.state is State.CONNECTING:
+            if isinstance(error, ssl.SSLError):  # TLS 1.3 refuses a client after its handshake
+                self._end(self._access.unreachable(error))
             self._websocket.receive_eof()  # completes a refusal whose body has no stated length
             self._handle_events()
         cause = f" ({error})" if error else ""

@@ -19,6 +19,7 @@ from captionbench.streamers.access import Access, without_secrets
 from captionbench.streamers.protocols.session import Session
 from captionbench.streamers.protocols.settings import vocabulary_not_sent
 from captionbench.streamers.websocket.connection import WebSocketConnection
+from captionbench.streamers.websocket.resets import ResetWatch
 from captionbench.streamers.websocket.tls import TlsLayer
 
 # Each of these would alter the test, so run.json says how it stood.
@@ -95,9 +96,10 @@ class WebSocketEndpoint:
         access = self.access
         host, port = self._uri.host, self._uri.port
         tls = TlsLayer(connection, access.tls, host) if access.secure else None
+        protocol = ResetWatch(tls or connection)
         try:
             await aiofastnet.create_connection(
-                asyncio.get_running_loop(), lambda: tls or connection, host, port, all_errors=True
+                asyncio.get_running_loop(), lambda: protocol, host, port, all_errors=True
             )
             if tls:
                 await tls.secure()

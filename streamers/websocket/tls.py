@@ -87,8 +87,12 @@ class TlsLayer(asyncio.Protocol, asyncio.Transport):
     # The inner protocol's side.
 
     def write(self, data: bytes) -> None:  # type: ignore[override]
-        self._tls.write(data)
-        self._socket.write(self._outgoing.read())
+        try:
+            self._tls.write(data)
+        except ssl.SSLError as error:
+            self._end(error)
+        else:
+            self._socket.write(self._outgoing.read())
 
     def set_write_buffer_limits(self, high: int | None = None, low: int | None = None) -> None:
         self._socket.set_write_buffer_limits(high, low)

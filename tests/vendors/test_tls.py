@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import socket
 import ssl
 import threading
 from contextlib import asynccontextmanager
@@ -90,6 +91,26 @@ async def test_a_handshake_that_goes_wrong_fails_with_nothing_logged(answer, cap
     assert not caplog.records
 
 
+async def test_a_refusal_that_follows_a_tls_13_handshake_is_named(private_tls):
+    context, ca_file = private_tls
+
+    def demand_a_certificate(listener):
+        plain, _ = listener.accept()
+        with context.wrap_socket(plain, server_side=True, do_handshake_on_connect=False) as secured:
+            with pytest.raises(ssl.SSLError):
+                secured.do_handshake()
+            refused.wait(30)
+
+    refused = threading.Event()
+    with socket.create_server(("127.0.0.1", 0)) as listener, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(context, "verify_mode", ssl.CERT_REQUIRED)
+        serving = asyncio.create_task(asyncio.to_thread(demand_a_certificate, listener))
+        error = await refusal(f"wss://127.0.0.1:{listener.getsockname()[1]}", ca_file=ca_file)
+        refused.set()
+        await serving
+    assert "CERTIFICATE_REQUIRED" in str(error)
+
+
 async def test_a_connect_cancelled_in_its_handshake_closes_its_socket():
     closed = asyncio.Event()
 
@@ -133,6 +154,6 @@ async def test_however_tls_ends_the_captions_before_it_stand(end, cause, private
     ):
         connection.write(bytes(640))
         error = await viewer.end
-        connection.write(bytes(640))
+        connection.send_packet(bytes(640))
     assert (viewer.text, error.kind) == ("hello", "dropped") and cause in str(error)
     assert not caplog.records

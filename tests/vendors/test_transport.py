@@ -1,6 +1,8 @@
 """The WebSocket transport against real sockets, on each event loop that it runs on."""
 
 import asyncio
+import socket
+import struct
 import sys
 import tracemalloc
 from contextlib import asynccontextmanager
@@ -16,6 +18,7 @@ from websockets.protocol import Protocol, Side
 from websockets.server import ServerProtocol
 from websockets.uri import parse_uri
 
+from captionbench.harness.engine.clock import new_pacing_loop
 from captionbench.harness.errors import EndpointError
 from captionbench.harness.limits import MESSAGE_BYTES
 from captionbench.streamers.protocols.session import Session
@@ -96,6 +99,26 @@ def test_a_full_socket_says_so_and_loses_no_audio(loop, tls, private_tls):
         assert heard == [number % 256 for number in range(sent + 1)]
 
     __import__(loop).run(scenario())
+
+
+def test_a_reset_that_comes_with_the_last_caption_ends_the_connection():
+    async def caption_and_reset(request, reader, writer):
+        writer.write(upgrade(request))
+        await reader.read(1)
+        with writer.get_extra_info("socket").dup() as last_copy:
+            writer.close()
+            await writer.wait_closed()
+            last_copy.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            last_copy.send(Frame(Opcode.TEXT, results("hello").encode()).serialize(mask=False))
+
+    async def scenario():
+        async with raw_server(caption_and_reset) as url, connected(url) as (connection, viewer):
+            connection.request_close()
+            await asyncio.wait_for(viewer.end, 30)
+        return viewer.text, viewer.error.kind
+
+    with asyncio.Runner(loop_factory=new_pacing_loop) as runner:
+        assert runner.run(scenario()) == ("hello", "dropped")
 
 
 def test_each_frame_of_a_batch_has_its_own_mask():
