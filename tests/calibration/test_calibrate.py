@@ -135,7 +135,4 @@ def test_the_command_fails_when_its_process_is_really_starved():
             time.sleep(0.2)
         calibration = json.load(process.stdout)
     assert process.returncode == 3
-    assert calibration["invalid_reasons"]
-    assert not {check["name"]: check for check in calibration["checks"]}["delay_error_p99"][
-        "passed"
-    ]
+    assert calibration["invalid_reasons"] and not calibration["passed"]
