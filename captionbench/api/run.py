@@ -117,6 +117,11 @@ class Job:
             cleanup.callback(folder.discard_if_unplayed)
             best = {name: by_rate[max(by_rate)] for name, by_rate in spools.items()}
             store_inputs(folder, info, conditions, best, scenario.audio)
+            if programme.playback.duration_s != playback.duration_s:
+                report(
+                    f"Shortened to fit --max-audio-hours, with {playback.horizon_s:g} s a stream "
+                    "held back for its last captions."
+                )
             if not playback.batch:
                 report(str(planned))
             scored = runner.run(self._play_and_score(programme, folder))

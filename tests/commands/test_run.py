@@ -98,3 +98,10 @@ def test_with_no_arguments_the_demo_is_played_to_whisper(tmp_path):
     assert (row["speech"], row["streams"]["count"], row["streams"]["failed"]) == ("synthetic", 1, 0)
     assert row["accuracy"]["wer_spoken"] < 0.25
     assert "milligrams" in done.stderr or "mg" in done.stderr
+
+
+def test_the_cap_shortens_a_soak_and_says_so(tmp_path, data, endpoint):
+    arguments = ["--duration=1h", "--continuous", "--max-audio-hours=0.009", "--no-report"]
+    done = captionbench("run", "--data", data, "--endpoint", endpoint, *arguments, cwd=tmp_path)
+    assert "Shortened to fit --max-audio-hours, with 30 s a stream" in done.stderr
+    assert "About 7 s of playing" in done.stderr
