@@ -19,6 +19,7 @@ from captionbench.harness.engine.headroom import make_room_for_sockets
 PEER = "websockets"
 LADDER = [50, 100, 150, 200, 250, 300, 400, 500, 600, 750, 1000, 1250, 1500, 2000, 2500]
 TRIES = 2  # one stall of the machine can spoil a trial
+PAIRS = 3  # CPU cost moves by 20% from one minute to the next, so the clients take turns
 RECORDED_S = 100
 
 
@@ -55,7 +56,7 @@ def compare(server, frame_ms, peer_guess, our_guess):
     most = ours[0].streams, peer[0].streams
     print(f"  streams on time: {most[0]} against {most[1]}, {most[0] / most[1]:.1f} times as many")
     print_cpu("each at that load", ours, peer)
-    return ours, peer
+    return ours[-1], peer[-1]
 
 
 def print_cpu(title, ours, peer):
@@ -67,18 +68,24 @@ def print_cpu(title, ours, peer):
 def short_frames():
     with replaying(20, RECORDED_S) as url:
         server = Server(url)
-        ours, peer = compare(server, 20, 150, 500)
-        few = shown(OURS, server, peer[0].streams, 20)
-        print_cpu(f"both at {few.streams} streams", [few], peer)
-        if further := ours[0].streams - few.streams:
-            grown_kb = (ours[0].memory_mb - few.memory_mb) * 1000
+        ours, peer = compare(server, 20, 200, 600)
+        pairs = [
+            [shown(one.client, server, one.streams, 20) for one in (ours, peer)]
+            for _ in range(PAIRS)
+        ]
+        our_trials, peer_trials = zip(*pairs, strict=True)
+        print_cpu(f"each at that load, median of {PAIRS} further turns", our_trials, peer_trials)
+        few = shown(OURS, server, peer.streams, 20)
+        print_cpu(f"both at {few.streams} streams", [few], peer_trials)
+        if further := ours.streams - few.streams:
+            grown_kb = (ours.memory_mb - few.memory_mb) * 1000
             print(f"  memory per further stream: {grown_kb / further:.0f} KB")
-        shown("socket", server, ours[0].streams, 20)
+        shown("socket", server, ours.streams, 20)
 
 
 def long_frames():
     with replaying(100, RECORDED_S) as url:
-        compare(Server(url), 100, 600, 1250)
+        compare(Server(url), 100, 750, 1500)
 
 
 def tls():
@@ -89,7 +96,7 @@ def tls():
         certificate.tempfile() as pem_file,
         replaying(20, RECORDED_S, pem_file) as url,
     ):
-        compare(Server(url, Path(ca_file)), 20, 100, 400)
+        compare(Server(url, Path(ca_file)), 20, 150, 400)
 
 
 if __name__ == "__main__":

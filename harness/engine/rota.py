@@ -9,14 +9,16 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import repeat
-from operator import add, call, itemgetter, mul, sub
+from operator import add, call, itemgetter
 from typing import Any
+
+import numpy as np
 
 from captionbench.harness.engine.clock import Clock
 from captionbench.harness.records import LATENESS_STEP_S
 
 _BATCH_FRAMES = 64
-_UNCOUNTED_FRAMES = 256
+_UNCOUNTED_FRAMES = 1024
 _STAMP = itemgetter(0)
 
 
@@ -78,6 +80,7 @@ class Rota:
             self.count_lateness()
 
     def count_lateness(self) -> None:
-        late_s = map(sub, map(sub, self._written_at, repeat(self._clock.origin)), self._were_due)
-        self._lateness.update(map(round, map(mul, late_s, repeat(1 / LATENESS_STEP_S))))
+        late_s = np.subtract(self._written_at, self._were_due) - self._clock.origin
+        steps, frames = np.unique(np.rint(late_s / LATENESS_STEP_S).astype(int), return_counts=True)
+        self._lateness.update(dict(zip(steps.tolist(), frames.tolist(), strict=True)))
         self._written_at, self._were_due = [], []
