@@ -1,7 +1,7 @@
 """TLS whose handshake is worked out in a thread.
 
-A handshake takes 1 to 6 ms of processor time. Event loops spend it on the loop, where it would
-hold up every other stream's frames and the stamps of their captions.
+A handshake takes milliseconds of processor time. Event loops spend them on the loop, where they
+would hold up every other stream's frames and the stamps of their captions.
 """
 
 import asyncio
