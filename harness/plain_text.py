@@ -6,15 +6,16 @@ import re
 _UNPRINTABLE = re.compile(
     r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069\ufffe\uffff]"
 )
+_STAND_IN = "\N{REPLACEMENT CHARACTER}"
 
 
 def printable(text: str) -> str:
     """One line with its spacing kept, and nothing that a terminal would act on."""
-    return _UNPRINTABLE.sub("\N{REPLACEMENT CHARACTER}", re.sub(r"\s", " ", text))
+    return _UNPRINTABLE.sub(_STAND_IN, re.sub(r"\s", " ", text))
 
 
 def one_line(text: str) -> str:
-    return printable(" ".join(text.split()))
+    return _UNPRINTABLE.sub(_STAND_IN, " ".join(text.split()))
 
 
 def counted(count: int, noun: str) -> str:
