@@ -10,6 +10,8 @@ from contextlib import asynccontextmanager
 import pytest
 import trustme
 
+from captionbench.harness.engine.clock import new_pacing_loop
+from captionbench.streamers.websocket.connection import WebSocketConnection
 from tests.support.connecting import connected, refusal, results
 from tests.support.hosted import Viewer, started
 from tests.support.stand_ins import endpoint_of, listening
@@ -125,6 +127,42 @@ async def test_a_connect_cancelled_in_its_handshake_closes_its_socket():
         connecting = asyncio.create_task(endpoint.connect(Viewer()))
         await closed.wait()
     assert connecting.cancelled()
+
+
+def test_a_tls_handshake_cut_short_fails_with_nothing_logged(caplog):
+    async def hang_up(reader, writer):
+        await reader.read(65_536)
+        writer.close()
+
+    async def scenario():
+        async with without_tls(hang_up) as url:
+            return await refusal(url)
+
+    with asyncio.Runner(loop_factory=new_pacing_loop) as runner:
+        assert runner.run(scenario()).kind == "connect"
+    assert not caplog.records
+
+
+async def test_a_connect_cancelled_as_tls_is_set_up_leaves_no_transport_behind(
+    monkeypatch, private_tls
+):
+    made, lost = WebSocketConnection.connection_made, asyncio.Event()
+
+    def cancel_when_made(connection, transport):
+        made(connection, transport)
+        connecting.cancel()
+
+    monkeypatch.setattr(WebSocketConnection, "connection_made", cancel_when_made)
+    monkeypatch.setattr(WebSocketConnection, "connection_lost", lambda *_: lost.set())
+    context, ca_file = private_tls
+    async with (
+        listening(lambda socket: socket.wait_closed(), ssl=context) as url,
+        started(endpoint := endpoint_of("deepgram", url, ca_file=ca_file)),
+    ):
+        connecting = asyncio.create_task(endpoint.connect(Viewer()))
+        await asyncio.wait([connecting])
+        await asyncio.sleep(0)
+        assert connecting.cancelled() and lost.is_set()
 
 
 def forge_a_record(transport):
