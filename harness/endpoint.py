@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
 from captionbench.harness.captions import Caption, Note
+from captionbench.harness.display import DisplayRow
 from captionbench.harness.errors import EndpointError
 from captionbench.harness.progress import Progress
 from captionbench.harness.run.info import Route
@@ -67,6 +68,14 @@ class Listener(Protocol):
 
     def ended(self, error: EndpointError | None = None) -> None:
         """The connection is over. Unless a close was requested, that is a failure."""
+
+
+@runtime_checkable
+class FeedListener(Listener, Protocol):
+    """Also takes captions that come back by another way than the audio went."""
+
+    def show_rows(self, rows: Sequence[DisplayRow]) -> None:
+        """The whole screen, as the message that last arrived leaves it."""
 
 
 def language_of(listener: Listener) -> str:

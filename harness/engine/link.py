@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from captionbench.harness import limits
 from captionbench.harness.captions import Caption, Note
+from captionbench.harness.display import DisplayRow
 from captionbench.harness.endpoint import Connection
 from captionbench.harness.engine.clock import Clock
 from captionbench.harness.engine.plan import Target
@@ -21,6 +22,7 @@ from captionbench.harness.run.records import (
     Noted,
     RawMessage,
     Record,
+    RowsShown,
 )
 
 _OUR_OWN_LIMITS = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS)
@@ -129,6 +131,11 @@ class Link:
             self.ended(EndpointError("a caption is not valid Unicode", "malformed"))
         if self.on_captions:
             self.on_captions(captions)
+
+    def show_rows(self, rows: Sequence[DisplayRow]) -> None:
+        if self._fits(sum(len(row.text) for row in rows)):
+            safe = tuple(replace(row, text=self._blanked(row.text)) for row in rows)
+            self._log(RowsShown(self._arrived_at, self._stream, safe))
 
     def note(self, note: Note) -> None:
         if not self._over:

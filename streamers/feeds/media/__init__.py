@@ -1,0 +1,1 @@
+"""Live streams that bring sound and captions back: RTMP, SRT, UDP and HLS."""
