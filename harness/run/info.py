@@ -7,8 +7,9 @@ from msgspec import Struct
 FORMAT = 1
 CLEAN = "clean"
 
-# How captions were obtained. `segmented` is a whole-clip recogniser cut at pauses.
-Route = Literal["live", "segmented", "bridged", "batch", "offline"]
+# How captions were obtained. `segmented` is a whole-clip recogniser cut at pauses. `watched`
+# is a channel that was sent nothing, and `logged` was timed by the user's own client.
+Route = Literal["live", "segmented", "bridged", "batch", "offline", "watched", "logged"]
 
 
 class ScoringSettings(Struct, frozen=True):
@@ -63,3 +64,5 @@ class RunInfo(Struct, frozen=True):
     machine: dict[str, Any] = {}
     references_sha256: str = ""
     stressors: tuple[str, ...] = ()  # the conditions that the dataset itself asked for
+    no_transcript: bool = False  # the captions' own words were looked for in the sound
+    language: str = "en"  # of the captions, where no reference says

@@ -11,6 +11,8 @@ A stream is one timeline. It has one connection, or several in turn if it reconn
 
 A stream that never connects has a `Failure` in place of `Connected`, and its clips are still
 scheduled, since the viewer lost them.
+
+In a run with no transcript, `Examined` records take the place of the references.
 """
 
 from typing import Literal
@@ -20,6 +22,7 @@ from msgspec import Struct
 from captionbench.harness.captions import Caption, Note
 from captionbench.harness.display import DisplayRow
 from captionbench.harness.errors import FailureKind
+from captionbench.harness.findings import FoundWord, Misfit, Span
 from captionbench.harness.reference import Prediction
 
 LATENESS_STEP_S = 0.0001
@@ -157,6 +160,40 @@ class EndpointUsage(_Record, tag="usage", frozen=True):
     values: dict[str, float]
 
 
+class SpeechHeard(_Record, tag="speech", frozen=True):
+    """Somebody spoke. It is logged at once, for alerts that cannot wait for `Examined`."""
+
+    stream: str
+    start: float
+    end: float
+
+
+class Examined(_Record, tag="examined", frozen=True):
+    """What was found in a stream's sound from `start` to `end`, where no transcript is known.
+
+    A stream's pieces come in order and do not overlap. No word that ends by `end` is found later.
+    """
+
+    stream: str
+    start: float
+    end: float
+    words: tuple[FoundWord, ...] = ()  # in order
+    speech: tuple[Span, ...] = ()
+    gaps: tuple[Span, ...] = ()  # one that goes on from the last piece begins where that one ended
+    misfits: tuple[Misfit, ...] = ()
+
+
+class SecondOpinion(_Record, tag="second_opinion", frozen=True):
+    """What another recogniser made of some of the sound, beside the captions for it."""
+
+    stream: str
+    start: float
+    end: float
+    recogniser: str
+    heard: str
+    captioned: str
+
+
 Record = (
     WorkerStarted
     | Tick
@@ -176,4 +213,7 @@ Record = (
     | StreamEnded
     | Transcribed
     | EndpointUsage
+    | SpeechHeard
+    | Examined
+    | SecondOpinion
 )
