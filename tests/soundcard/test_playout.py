@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from captionbench.harness.captions import Caption
-from captionbench.streamers.feeds.typed_text import TypedText
+from captionbench.streamers.feeds.text.typed_text import TypedText
 from captionbench.streamers.soundcard.playout import Drained, Heard, Playout, Underrun
 
 RATE, BLOCK = 1000, 20

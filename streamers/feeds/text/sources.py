@@ -1,4 +1,4 @@
-"""Where a listening captioner's text comes from. Each feed passes on bytes as they appear."""
+"""Where a listening captioner's text comes from. Each source passes on bytes as they appear."""
 
 import asyncio
 import os
@@ -8,7 +8,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
-from urllib.parse import urlsplit
 
 from captionbench.harness.errors import EndpointError, InputError
 
@@ -19,24 +18,12 @@ _CONNECT_TIMEOUT_S = 10
 Deliver = Callable[[bytes], None]
 
 
-class Feed(Protocol):
+class ByteSource(Protocol):
     async def open(self) -> None:
         """Before the clock starts."""
 
     async def follow(self, deliver: Deliver) -> None:
-        """Returns, or raises `EndpointError`, if the feed ends."""
-
-
-def feed_for(source: str) -> Feed:
-    if source == "-":
-        return StandardInput()
-    if "://" not in source:
-        return GrowingFile(Path(source))
-    with suppress(ValueError):
-        url = urlsplit(source)
-        if url.scheme == "tcp" and url.hostname and url.port:
-            return TcpLines(url.hostname, url.port)
-    raise InputError("soundcard: captions is a file, - for standard input, or tcp://HOST:PORT")
+        """Returns, or raises `EndpointError`, if the source ends."""
 
 
 @dataclass

@@ -1,0 +1,1 @@
+"""Feeds that bring text and no media, so that captions are timed by their arrival."""
