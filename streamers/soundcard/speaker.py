@@ -43,6 +43,10 @@ class Speaker:
         self._listening = asyncio.create_task(self._listen(child))
         return device
 
+    @property
+    def busy(self) -> bool:
+        return self._on_event is not None
+
     def begin(self, on_event: OnEvent) -> None:
         self._stream += 1
         self._on_event = on_event
