@@ -69,14 +69,19 @@ _WHOLE = ReadOptions()
 
 def read_displays(path: Path, reading: ReadOptions = _WHOLE) -> list[Display]:
     """`path` is a file, or the folder of an EBU-TT Live sequence."""
+    displays = list(each_display(path, reading))
+    if not any(display.rows for display in displays):
+        reading.note(f"{path}: holds no captions")
+    return displays
+
+
+def each_display(path: Path, reading: ReadOptions) -> Iterable[Display]:
+    """A video is read only as far as its screens are taken."""
     by_suffix = READERS.get(path.suffix.lower(), _read_subtitles)
     reader = _read_folder if path.is_dir() else _reader_of(path) or by_suffix
     if reading.track and reader in (_read_subtitles, read_ttml, _read_folder):
         raise InputError(f"{path}: has only one track, so leave out --track {reading.track}")
-    displays = list(reader(path, reading))
-    if not any(display.rows for display in displays):
-        reading.note(f"{path}: holds no captions")
-    return displays
+    return reader(path, reading)
 
 
 def caption_files_for(

@@ -13,6 +13,7 @@ import msgspec
 from captionbench.harness.errors import InputError
 from captionbench.harness.reference import Reference
 from captionbench.harness.run.info import FORMAT, RunInfo
+from captionbench.harness.run.kept_sound import KeptSound
 from captionbench.harness.run.log import LogReader
 from captionbench.harness.run.records import Record
 
@@ -85,6 +86,20 @@ class RunFolder:
     def audio_file(self, clip: PlayedClip) -> Path:
         """Absent under --no-audio, and past the run's first 30 minutes of distinct audio."""
         return self.path / "audio" / f"{file_name(clip.audio_sha256[:16])}.opus"
+
+    @property
+    def moments_file(self) -> Path:
+        return self.path / "audio" / "moments.json"
+
+    def read_kept_sound(self) -> list[KeptSound]:
+        """Of the worst moments of watched channels. Other runs have none."""
+        if not self.moments_file.is_file():
+            return []
+        try:
+            kept = msgspec.json.decode(self.moments_file.read_bytes(), type=list[KeptSound])
+        except (OSError, msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            raise InputError(f"{self.moments_file}: cannot be read ({error})") from error
+        return [each for each in kept if (self.path / each.file).is_file()]
 
     def predictions_file(self, endpoint: str, condition: str) -> Path:
         folder = self.path / "predictions" / file_name(endpoint) / file_name(condition)

@@ -17,7 +17,7 @@ from captionbench.scenarios.vocabulary import names_a_file, read_vocabulary
 from captionbench.streamers.registry import create_endpoint
 
 _DEFAULT = "whisper"
-_LABEL = re.compile(r"\w[\w .+-]{0,59}")
+LABEL = re.compile(r"\w[\w .+-]{0,59}")
 
 
 class _EngineOptions(Struct):
@@ -34,7 +34,7 @@ def plan_endpoints(scenario: Scenario, language: str | Mapping[str, str]) -> lis
     terms = vocabularies(scenario)
     plans = []
     for label, given in specs.items():
-        options = _options_for(label, specs, scenario.option)
+        options = options_for(label, specs, scenario.option)
         options.pop("vocabulary", None)
         ours = {key: options.pop(key) for key in _EngineOptions.__struct_fields__ if key in options}
         engine = read_options(_EngineOptions, ours, label)
@@ -81,7 +81,7 @@ def vocabularies(scenario: Scenario) -> dict[str, tuple[str, ...]]:
     shared = read_vocabulary(scenario.vocabulary)
     found = {}
     for label in specs:
-        own = _options_for(label, specs, scenario.option).get("vocabulary")
+        own = options_for(label, specs, scenario.option).get("vocabulary")
         if not isinstance(own, list | tuple | None):
             own = [own] if names_a_file(str(own)) else str(own).split(",")
         found[label] = shared if own is None else read_vocabulary(map(str, own))
@@ -97,7 +97,7 @@ def _labelled(given: Any) -> dict[str, Any]:
     if isinstance(given, Mapping):
         entries = list(given.items())
     else:
-        entries = [_split_label(e) for e in (given if isinstance(given, list) else [given])]
+        entries = [split_label(e) for e in (given if isinstance(given, list) else [given])]
     names = [_name(spec) for label, spec in entries if label is None]
     seen: Counter[str] = Counter()
     specs = {}
@@ -106,7 +106,7 @@ def _labelled(given: Any) -> dict[str, Any]:
             label = _name(spec)
             seen[label] += 1
             label += f"-{seen[label]}" if names.count(label) > 1 else ""
-        if not _LABEL.fullmatch(label):
+        if not LABEL.fullmatch(label):
             raise InputError(
                 "an endpoint's label or name is not usable; write [LABEL=]NAME[:TARGET], with a "
                 "label of up to 60 letters, digits, spaces and . + - _"
@@ -117,7 +117,7 @@ def _labelled(given: Any) -> dict[str, Any]:
     return specs
 
 
-def _split_label(spec: Any) -> tuple[str | None, Any]:
+def split_label(spec: Any) -> tuple[str | None, Any]:
     # A URL may hold `=` too, but only after the colon.
     if isinstance(spec, str) and "=" in spec.partition(":")[0]:
         label, _, rest = spec.partition("=")
@@ -131,7 +131,7 @@ def _name(spec: Any) -> str:
     return str(getattr(spec, "__name__", type(spec).__name__)).strip("<>")
 
 
-def _options_for(label: str, labels: Collection[str], given: Mapping[str, Any]) -> dict[str, Any]:
+def options_for(label: str, labels: Collection[str], given: Mapping[str, Any]) -> dict[str, Any]:
     """Options with no label go to every endpoint, and an endpoint's own override them."""
     shared: dict[str, Any] = {}
     own: dict[str, Any] = {}

@@ -3,7 +3,7 @@
 import asyncio
 import itertools
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -46,7 +46,10 @@ def run(scenario: str | os.PathLike[str] | None = None, **options: Unpack[RunOpt
     such as `data="clips/"`, `endpoint="deepgram:ws://127.0.0.1:9000/v1/listen"` or
     `require=["wer < 8%"]`. An endpoint may also be a `Streamer`, or a function from audio to text.
     """
-    job = Job.read(scenario, options)
+    return on_a_free_thread(Job.read(scenario, options).run)
+
+
+def on_a_free_thread(job: Callable[[], Result]) -> Result:
     try:
         asyncio.get_running_loop()
     except RuntimeError:
@@ -54,8 +57,8 @@ def run(scenario: str | os.PathLike[str] | None = None, **options: Unpack[RunOpt
     else:
         # A notebook's thread already has a loop, and pacing needs one to itself.
         with ThreadPoolExecutor(1) as thread:
-            return thread.submit(job.run).result()
-    return job.run()
+            return thread.submit(job).result()
+    return job()
 
 
 def new_folder_path(out: str | None) -> Path:
@@ -101,8 +104,7 @@ class Job:
         conditions = timed_conditions(datasets, self.stresses, scenario, progress)
         names = [condition.name for condition in conditions]
         parse_requirements(scenario.require, empty_row(scoring), names)
-        if scenario.junit and Path(scenario.junit).is_dir():
-            raise InputError(f"{scenario.junit}: is a folder; give --junit the name of a file")
+        check_junit(scenario)
 
         with ExitStack() as cleanup:
             runner = cleanup.enter_context(asyncio.Runner(loop_factory=new_pacing_loop))
@@ -132,25 +134,7 @@ class Job:
             if not playback.batch:
                 progress(str(planned))
             scored = runner.run(self._play_and_score(run_plan, folder))
-        return self._conclude(folder, scored, progress)
-
-    def _conclude(self, folder: RunFolder, scored: Scored, progress: Progress) -> Result:
-        result = Result.of_run(folder.path, scored.summary, self.scenario.require)
-        if self.scenario.junit:
-            write_junit(Path(self.scenario.junit), result.checks, result.problems)
-        if scored.unwritten:
-            progress(scored.unwritten)
-            return result
-        try:
-            write_checksums(folder.path)
-            if self.scenario.report:
-                # Only now, so that the pacing process does not hold what reports import.
-                from captionbench.api.stored.report import write_reports
-
-                write_reports(folder.path, result)
-        except CaptionbenchError as error:
-            progress(f"{error}; the figures stand, and `captionbench report` can try again")
-        return result
+        return conclude(scenario, folder, scored, progress)
 
     async def _play_and_score(self, run_plan: RunPlan, folder: RunFolder) -> Scored:
         scenario = self.scenario
@@ -166,6 +150,30 @@ class Job:
                 except HarnessError as error:
                     reserve.log_failure(str(error))
             return await scorer.finish()
+
+
+def check_junit(scenario: Scenario) -> None:
+    if scenario.junit and Path(scenario.junit).is_dir():
+        raise InputError(f"{scenario.junit}: is a folder; give --junit the name of a file")
+
+
+def conclude(scenario: Scenario, folder: RunFolder, scored: Scored, progress: Progress) -> Result:
+    result = Result.of_run(folder.path, scored.summary, scenario.require)
+    if scenario.junit:
+        write_junit(Path(scenario.junit), result.checks, result.problems)
+    if scored.unwritten:
+        progress(scored.unwritten)
+        return result
+    try:
+        write_checksums(folder.path)
+        if scenario.report:
+            # Only now, so that the pacing process does not hold what reports import.
+            from captionbench.api.stored.report import write_reports
+
+            write_reports(folder.path, result)
+    except CaptionbenchError as error:
+        progress(f"{error}; the figures stand, and `captionbench report` can try again")
+    return result
 
 
 def _check_fit(

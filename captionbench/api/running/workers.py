@@ -76,7 +76,7 @@ async def prepared_workers(
 async def play(run_plan: RunPlan, workers: Mapping[str, DistantWorker], folder: RunFolder) -> None:
     """Ctrl-C and SIGTERM end it early, and cleanly."""
     playing = asyncio.create_task(_play(run_plan, workers, folder))
-    with _cancelled_by_signals(playing), suppress(asyncio.CancelledError):
+    with cancelled_by_signals(playing), suppress(asyncio.CancelledError):
         await playing
 
 
@@ -101,7 +101,7 @@ async def _all(coroutines: Iterator[Coroutine[None, None, None]]) -> None:
 
 
 @contextmanager
-def _cancelled_by_signals(task: asyncio.Task[None]) -> Iterator[None]:
+def cancelled_by_signals(task: asyncio.Task[None]) -> Iterator[None]:
     def stop(_number: int, _frame: object) -> None:
         # A second Ctrl-C does not wait; the log on disk still scores.
         signal.signal(signal.SIGINT, signal.default_int_handler)
