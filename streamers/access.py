@@ -118,7 +118,7 @@ class Access:
     ) -> None:
         self.place = place
         self.url = url
-        self.secure = url.scheme in ("wss", "https")
+        self.secure = url.scheme in ("wss", "https", "tls", "grpcs")
         self.host = url.netloc.rpartition("@")[2]  # all of the address that errors may show
         self._vendor = vendor
         self._options = options

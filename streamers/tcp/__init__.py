@@ -1,0 +1,1 @@
+"""Protocols that travel over a plain TCP socket, or over TLS."""

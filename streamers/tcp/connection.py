@@ -1,0 +1,95 @@
+"""One TCP connection, driving a protocol's `Session`."""
+
+import asyncio
+import ssl
+from collections.abc import Sequence
+
+from captionbench.harness.endpoint import Listener
+from captionbench.harness.errors import EndpointError
+from captionbench.harness.limits import MESSAGE_BYTES
+from captionbench.streamers.access import Access
+from captionbench.streamers.protocols.conversation import Conversation
+from captionbench.streamers.protocols.session import Message, Session
+from captionbench.streamers.tcp.framing import Framing
+
+
+class TcpConnection(Conversation, asyncio.Protocol):
+    _transport: asyncio.Transport
+    _made = False
+
+    def __init__(
+        self, framing: Framing, session: Session, access: Access, listener: Listener
+    ) -> None:
+        super().__init__(session, access, listener)
+        self._framing = framing
+        self._full = False
+
+    # The engine's side.
+
+    def write(self, frame: bytes) -> bool:
+        self._send([self._session.audio(frame)])
+        return not self._full
+
+    def request_close(self) -> None:
+        self._closing = True
+        if messages := self._session.closing():
+            self._send(messages)
+        elif not (self._over or self._access.secure):
+            self._transport.write_eof()  # the only way left to say that the audio is over
+        if self._session.finished:
+            self._finish()
+
+    def abort(self) -> None:
+        self._over = True
+        if self._made:
+            self._transport.abort()
+
+    # The socket's side.
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = transport  # type: ignore[assignment]  # aiofastnet's is no subclass
+        self._made = True
+        # Hold nothing back: a frame leaves when it is written, or the engine hears that it did not.
+        self._transport.set_write_buffer_limits(high=1, low=0)
+        self._begin()
+
+    def pause_writing(self) -> None:
+        self._full = True
+
+    def resume_writing(self) -> None:
+        self._full = False
+        if not self._over:
+            self._listener.writable()
+
+    def data_received(self, data: bytes) -> None:
+        if self._over:
+            return
+        self._framing.unread += data
+        try:
+            while not self._over and (message := self._framing.take()) is not None:
+                if len(message) > MESSAGE_BYTES:
+                    self._refuse_size()
+                else:
+                    self._handle_message(message)
+        except EndpointError as error:
+            self._end(self._access.failure(str(error), error.kind))
+        if len(self._framing.unread) > MESSAGE_BYTES:
+            self._refuse_size()
+
+    def eof_received(self) -> None:
+        self.connection_lost(None)
+
+    def connection_lost(self, error: Exception | None) -> None:
+        if not (self._over or error) and (last := self._framing.take_last()):
+            self._handle_message(last)
+        if isinstance(error, ssl.SSLError):  # TLS 1.3 refuses a client after its handshake
+            self._end(self._access.unreachable(error))
+        elif self._closing and not error and not self._framing.unread:
+            self._finish()
+        else:
+            cause = f" ({error})" if error else ""
+            self._end(self._access.failure(f"dropped the connection{cause}", "dropped"))
+
+    def _send(self, messages: Sequence[Message]) -> None:
+        if messages and not self._over:
+            self._transport.write(b"".join(map(self._framing.pack, messages)))

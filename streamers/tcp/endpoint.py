@@ -1,0 +1,54 @@
+"""A protocol at a TCP address, as an `Endpoint`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+from captionbench.harness.endpoint import Listener, Traits
+from captionbench.harness.errors import InputError
+from captionbench.harness.limits import MESSAGE_BYTES
+from captionbench.harness.progress import Progress
+from captionbench.streamers.access import Access, without_secrets
+from captionbench.streamers.protocols.session import Session
+from captionbench.streamers.protocols.settings import vocabulary_not_sent
+from captionbench.streamers.tcp.connection import TcpConnection
+from captionbench.streamers.tcp.framing import Framing, Lines
+from captionbench.streamers.tcp.sockets import open_socket
+
+SCHEMES = ("tcp", "tls")
+
+
+@dataclass
+class TcpEndpoint:
+    access: Access
+    new_session: Callable[[], Session]
+    traits: Traits
+    framing: Callable[[], Framing] = Lines
+    ignores_vocabulary: bool = False  # one was given, and the protocol has no place for it
+
+    def __post_init__(self) -> None:
+        if not self.access.url.port:
+            raise InputError(f"{self.access.place}: the address needs a port: tcp://HOST:PORT")
+
+    async def start(self, progress: Progress) -> Traits:
+        access = self.access
+        if access.secure:
+            access.tls  # noqa: B018 (loaded now, so that no connection's time includes it)
+        settings = {
+            **self.traits.settings,
+            **(vocabulary_not_sent(access.place, progress) if self.ignores_vocabulary else {}),
+            "transport": {"kind": "tcp", "max_message_bytes": MESSAGE_BYTES, "tls": access.secure},
+        }
+        return replace(self.traits, settings=without_secrets(settings), secrets=access.secrets)
+
+    async def connect(self, listener: Listener) -> TcpConnection:
+        connection = TcpConnection(self.framing(), self.new_session(), self.access, listener)
+        try:
+            await open_socket(self.access, connection)
+            await connection.opened()
+        except BaseException:
+            connection.abort()
+            raise
+        return connection
+
+    async def stop(self) -> Mapping[str, float]:
+        return {}
