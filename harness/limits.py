@@ -1,6 +1,7 @@
 """Limits on input. Past one, captionbench refuses quickly; docs/limits.md lists them."""
 
 MESSAGE_BYTES = 4 * 2**20
+POST_BYTES = 64 * 2**10  # a caption post, or an EBU-TT Live document
 MESSAGES_PER_SECOND = 1_000  # per stream, averaged over ten seconds
 CHARACTERS_PER_SECOND = 2_000_000  # likewise
 SEGMENT_WORDS = 20_000
