@@ -1,6 +1,5 @@
 """The feed that `captions=` names."""
 
-import os
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -56,7 +55,7 @@ def _platform_feed(source: str, options: FeedOptions, label: str) -> Feed | None
     """`NAME` or `NAME:PLACE` listens, and `NAME:URL` fetches. A file of that name comes first."""
     name, _, place = source.partition(":")
     name = name.lower()
-    if name not in (*PLATFORMS, "ebu-tt") or os.path.isfile(source):
+    if name not in (*PLATFORMS, "ebu-tt") or (not place and Path(source).is_file()):
         return None
 
     def access(*schemes: str) -> Access:

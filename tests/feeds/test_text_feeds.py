@@ -94,7 +94,7 @@ async def posted(source, *posts):
         ("zoom", ["good evening", "and welcome"], "good evening and welcome"),
         ("zoom", list("to be"), "to be"),
         ("Teams", ["good evening", "añd welcome\r\n"], "good evening | añd welcome"),
-        ("streamtext", ["fif", "teen\r\n", "\b\b\b", "\bty ships"], "fifty ships"),
+        ("streamtext", ["fif", "teen\r\n", "\b\b\b", "\b\b\bty ships"], "fifty ships"),
     ],
 )
 async def test_posts_join_as_their_platform_joins_them(source, posts, text):
@@ -291,7 +291,9 @@ def test_times_of_day_on_spans_lose_no_words():
 
 
 def test_a_document_sent_ahead_loses_no_words_of_the_last():
-    first = document(1, 'one</p><p begin="09:00:02" end="09:00:04">two', "", 'begin="09:00:00" end="09:00:02"')
+    first = document(
+        1, 'one</p><p begin="09:00:02" end="09:00:04">two', "", 'begin="09:00:00" end="09:00:02"'
+    )
     second = document(2, "three", "", 'begin="09:00:04" end="09:00:05"')
     assert screens_of((1, first), (2, second)) == [(1, "one"), (2, "two"), (2, "three"), (3, "")]
 

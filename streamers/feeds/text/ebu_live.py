@@ -43,7 +43,9 @@ class _DocumentFeed(TextFeed):
         try:
             async for message in socket:
                 self._arrived(message)
-                self._take(message if isinstance(message, str) else message.decode(errors="replace"))
+                self._take(
+                    message if isinstance(message, str) else message.decode(errors="replace")
+                )
         except ConnectionClosedError as error:
             is_too_big = error.sent and error.sent.code == CloseCode.MESSAGE_TOO_BIG
             limit = f"a document is over our limit of {limits.POST_BYTES // 2**10} KiB"

@@ -17,7 +17,9 @@ class Mailbox:
     def __init__(self, place: str, key_env: str | None, label: str) -> None:
         found = _PLACE.fullmatch(place or "0")
         if not found:
-            raise InputError(f"{label}: after the platform's name, captions takes PORT or HOST:PORT")
+            raise InputError(
+                f"{label}: after the platform's name, captions takes PORT or HOST:PORT"
+            )
         self._host, self._port = found[1] or found[2] or "127.0.0.1", int(found[3])
         self._label = label
         self.key = (environment(key_env) or "") if key_env else secrets.token_hex(16)

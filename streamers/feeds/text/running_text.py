@@ -5,7 +5,7 @@ from collections import deque
 
 from captionbench.harness.captions import Caption
 
-_PIECES = re.compile(r"\r\n|[\n\r\b]|\s|[^\s\b]{1,200}")
+_PIECES = re.compile(r"\r\n|[\s\b]|[^\s\b]{1,200}")
 _SEGMENT_CHARACTERS = 200  # then another begins at the next space, so a caption stays short
 _LONGEST_SEGMENT = 400  # for scripts that have no spaces
 _SEGMENTS_KEPT = 20  # for backspaces to reach
@@ -35,10 +35,10 @@ class RunningText:
     def _append(self, piece: str) -> None:
         before = self._segments[-1]
         is_full = len(before) >= (_SEGMENT_CHARACTERS if before[-1:] == " " else _LONGEST_SEGMENT)
-        if is_full or before.endswith("\n"):
+        if is_full or before.endswith(("\r", "\n")):
             self._segments.append("")
             self._last += 1
-        self._segments[-1] += "\n" if piece[0] in "\r\n" else piece
+        self._segments[-1] += piece
         if not piece.isspace():
             self._unshown[self._last] = self._segments[-1]
 
