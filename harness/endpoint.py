@@ -78,6 +78,12 @@ class FeedListener(Listener, Protocol):
         """The whole screen, as the message that last arrived leaves it."""
 
 
+@runtime_checkable
+class EncoderListener(Protocol):
+    def encoded(self, lateness: dict[int, int]) -> None:
+        """How late our own encoder was with its latest frames, counted as in a `Tick`."""
+
+
 def language_of(listener: Listener) -> str:
     """That of the clips which its connection will play, if the listener knows."""
     return getattr(listener, "language", "")

@@ -54,6 +54,7 @@ KINDS = {
     "livekit": Kind("bridges.livekit", "Any LiveKit Agents speech-to-text plugin", "livekit"),
     "audiobench": Kind("plugins.audiobench", "An installed audiobench adapter"),
     "python": Kind("plugins.python", "Your own class or function: python:module:factory"),
+    "broadcast": Kind("broadcast.endpoint", "A captioning service, over RTMP, SRT or UDP"),
     "soundcard": Kind("soundcard.endpoint", "A captioner that listens to a device", "soundcard"),
 }
 

@@ -17,6 +17,7 @@ from captionbench.harness.errors import EndpointError
 from captionbench.harness.plain_text import one_line, shortened
 from captionbench.harness.run.records import (
     CaptionsShown,
+    Encoded,
     HeardLate,
     Invalidated,
     Noted,
@@ -150,6 +151,10 @@ class Link:
     def heard_late(self, shift_s: float) -> None:
         if not self._over:
             self._log(HeardLate(self._clock.now(), self._stream, shift_s))
+
+    def encoded(self, lateness: dict[int, int]) -> None:
+        if not self._over:
+            self._log(Encoded(self._clock.now(), self._stream, lateness))
 
     def spoiled(self, reason: str) -> None:
         if not self._over:

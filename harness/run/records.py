@@ -113,6 +113,13 @@ class HeardLate(_Record, tag="heard_late", frozen=True):
     shift_s: float
 
 
+class Encoded(_Record, tag="encoded", frozen=True):
+    """Once a second, where frames go through an encoder of ours after they are written."""
+
+    stream: str
+    lateness: dict[int, int] = {}  # as in a `Tick`
+
+
 class Noted(_Record, tag="note", frozen=True):
     stream: str
     note: Note
@@ -206,6 +213,7 @@ Record = (
     | RowsShown
     | RawMessage
     | HeardLate
+    | Encoded
     | Noted
     | CloseRequested
     | Failure

@@ -105,6 +105,8 @@ class Fold:
                 self._worker(record.worker).now = record.at
             case records.WorkerEnded():
                 self._end_worker(self._worker(record.worker), record)
+            case records.Encoded():
+                self._pacing.add_encoded(record.lateness)
             case records.Invalidated():
                 self._pacing.invalidate(record.reason)
             case records.EndpointUsage():

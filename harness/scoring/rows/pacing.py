@@ -24,13 +24,13 @@ class Pacing:
         self._settings = settings
         self._windows = windows
         self._late_frames = 0
+        self._encoded_frames = self._encoded_late = 0
         self._peak_cpu_share: float | None = None
         self._shortfalls = Messages()
 
     def add_tick(self, tick: Tick) -> None:
         if tick.lateness:
-            allowed = round(self._settings.late_frame_s / LATENESS_STEP_S)
-            late = sum(frames for steps, frames in tick.lateness.items() if steps > allowed)
+            late = self._late(tick.lateness)
             self.lateness.counts.update(tick.lateness)
             self._late_frames += late
             self._windows.count((), tick.at, "frames", sum(tick.lateness.values()))
@@ -39,19 +39,31 @@ class Pacing:
             self.cpu_share[tick.worker] = tick.cpu_share
             self._peak_cpu_share = max(self._peak_cpu_share or 0, tick.cpu_share)
 
+    def add_encoded(self, lateness: dict[int, int]) -> None:
+        self._encoded_frames += sum(lateness.values())
+        self._encoded_late += self._late(lateness)
+
+    def _late(self, lateness: dict[int, int]) -> int:
+        allowed = round(self._settings.late_frame_s / LATENESS_STEP_S)
+        return sum(frames for steps, frames in lateness.items() if steps > allowed)
+
     def invalidate(self, reason: str) -> None:
         self._shortfalls.add("", reason)
 
     def invalid_reasons(self) -> list[str]:
         settings = self._settings
         reasons = sorted(entry["message"] for entry in self._shortfalls.listed())
-        late_share = share(self._late_frames, self.lateness.count) or 0
-        if late_share > settings.late_frame_share:
-            reasons.append(
-                f"{late_share:.1%} of frames were sent over {settings.late_frame_s * 1000:g} ms "
-                f"late, and {settings.late_frame_share * 100:g}% is allowed; "
-                "free the machine, or play fewer streams"
-            )
+        for step, late_share in (
+            ("sent", share(self._late_frames, self.lateness.count) or 0),
+            ("encoded", share(self._encoded_late, self._encoded_frames) or 0),
+        ):
+            if late_share > settings.late_frame_share:
+                reasons.append(
+                    f"{late_share:.1%} of frames were {step} over "
+                    f"{settings.late_frame_s * 1000:g} ms late, and "
+                    f"{settings.late_frame_share * 100:g}% is allowed; "
+                    "free the machine, or play fewer streams"
+                )
         return reasons
 
     def figures(self) -> HarnessFigures:

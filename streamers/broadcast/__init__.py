@@ -1,0 +1,1 @@
+"""Sending a programme to a captioning service, over RTMP, SRT or UDP."""

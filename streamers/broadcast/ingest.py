@@ -1,0 +1,84 @@
+"""Where a programme is sent. All of the address but its host may be a secret."""
+
+import shutil
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+from urllib.parse import SplitResult, unquote
+
+from captionbench.harness.errors import EndpointError, FailureKind, InputError
+from captionbench.harness.plain_text import one_line
+from captionbench.streamers.access import environment, is_secret, read_url
+
+SRT_PROGRAM = "srt-live-transmit"
+_SCHEMES = ("rtmp", "rtmps", "srt", "udp")
+
+
+@dataclass(frozen=True)
+class Ingest:
+    url: SplitResult = field(repr=False)
+    ca_file: str | None = None
+
+    @classmethod
+    def read(
+        cls, given: str, place: str, key_env: str | None = None, ca_file: str | None = None
+    ) -> Self:
+        # SRT's own form of a stream's name, `#!::r=live`, would be taken for a fragment.
+        url = read_url(given.replace("#", "%23"), _SCHEMES, place)
+        url = url._replace(path=url.path.replace("%23", "#"), query=url.query.replace("%23", "#"))
+        if not url.scheme.startswith("rtmp") and not url.port:
+            raise InputError(f"{place}: give the port too, as in {url.scheme}://HOST:PORT")
+        if key_env:
+            url = _with_key(url, key_env, place)
+        if url.scheme.startswith("rtmp") and not url.path.strip("/"):
+            raise InputError(f"{place}: give the whole address, {url.scheme}://HOST/APP/STREAM_KEY")
+        if url.scheme == "srt" and not shutil.which(SRT_PROGRAM):
+            raise InputError(
+                f"{place}: SRT needs {SRT_PROGRAM}, which is not on PATH; install the package "
+                "srt-tools (Debian, Ubuntu) or srt (Homebrew, conda-forge)"
+            )
+        if ca_file and not Path(ca_file).is_file():
+            raise InputError(f"{place}: ca_file {ca_file} is missing")
+        return cls(url, ca_file)
+
+    @property
+    def is_rtmp(self) -> bool:
+        return self.url.scheme.startswith("rtmp")
+
+    @property
+    def shown(self) -> str:
+        return f"{self.url.scheme}://{self.url.netloc.rpartition('@')[2]}"
+
+    @property
+    def secrets(self) -> list[str]:
+        """Longest first."""
+        url = self.url
+        pairs = [pair.partition("=") for pair in url.query.split("&")]
+        found = [url.geturl(), url.path.strip("/"), url.path.rpartition("/")[2], url.password]
+        found += [
+            value
+            for name, _, value in pairs
+            if self.is_rtmp or name in ("streamid", "passphrase") or is_secret(name, value)
+        ]
+        spellings = {spelt for one in found if one for spelt in (one, unquote(one))}
+        return sorted(spellings, key=len, reverse=True)
+
+    def without_secrets(self, text: str) -> str:
+        """For a server's own words, which often repeat the key."""
+        for secret in self.secrets:
+            text = text.replace(secret, "***")
+        return one_line(text)
+
+    def failure(self, what_it_did: str, kind: FailureKind) -> EndpointError:
+        return EndpointError(f"{self.shown} {what_it_did}", kind)
+
+
+def _with_key(url: SplitResult, variable: str, place: str) -> SplitResult:
+    key = environment(variable)
+    if not key:
+        raise InputError(f"{place}: the key_env variable is not set, here or in .env")
+    if url.scheme == "udp":
+        raise InputError(f"{place}: UDP has no key; drop key_env")
+    if url.scheme == "srt":
+        return url._replace(query="&".join(filter(None, [url.query, f"passphrase={key}"])))
+    return url._replace(path=f"{url.path.rstrip('/')}/{key}")
