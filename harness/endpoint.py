@@ -44,6 +44,7 @@ class Traits:
     # The engine blanks these wherever the endpoint's words are logged or shown.
     secrets: tuple[str, ...] = field(default=(), repr=False)
     ends_turns: bool = False  # by `Caption.end_of_turn`; `serve` ends others' turns at each final
+    connect_advice: str = ""  # follows the error for a connection that gets no answer
 
 
 class Listener(Protocol):

@@ -6,6 +6,7 @@ MESSAGES_PER_SECOND = 1_000  # per stream, averaged over ten seconds
 CHARACTERS_PER_SECOND = 2_000_000  # likewise
 SEGMENT_WORDS = 20_000
 LINE_BYTES = 32 * 2**20
+REDIRECTS = 5  # in one attempt to connect, or one request
 STREAMS = 20_000
 CLIP_HOURS = 24
 GAP_HOURS = 1  # of silence that a recording's timestamps ask for

@@ -1,40 +1,59 @@
-"""Reaching a remote endpoint: its address, its key and its certificate.
+"""Reaching a remote endpoint: its address, its credentials, the way there, and why it failed.
 
 A vendor's key is sent only to that vendor's own hosts, over TLS. Anywhere else gets a key only
 if the user names its variable with the `key_env` option.
 """
 
-import os
-import re
 import socket
 import ssl
+from collections import deque
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 from urllib.parse import SplitResult, parse_qsl, quote, quote_plus, unquote, urlencode, urlsplit
 
-import certifi
-from dotenv import dotenv_values
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import asdict
 
 from captionbench.harness.errors import EndpointError, FailureKind, InputError
 from captionbench.harness.plain_text import one_line, shortened
-
-_EXCERPT_CHARACTERS = 400
-_SECRET_NAME = re.compile(
-    r"(key|token|secret|sig|signature|password|pwd|auth|authorization|credentials?|jwt|^code)$",
-    re.IGNORECASE,
+from captionbench.streamers.network.certificates import Certificates
+from captionbench.streamers.network.headers import Additions, overlaid, read_additions
+from captionbench.streamers.network.proxy import Proxy, choose_proxy, unused_variable
+from captionbench.streamers.network.secrets import (
+    environment,
+    is_secret,
+    secrets_in,
+    variable_name,
 )
-_LOOKS_RANDOM = re.compile(r"(?=[A-Za-z]{0,40}\d)[A-Za-z0-9]{20}|[0-9a-f]{8}(-[0-9a-f]{4,12}){4}")
-_KIND_OF_STATUS: dict[int, FailureKind] = {401: "auth", 403: "auth", 429: "rate_limit"}
+
+BEARER = ("Authorization", "Bearer ")  # a header's name, and what stands before the key
+_EXCERPT_CHARACTERS = 400
+_SHORTEST_HIDDEN_VALUE = 8  # a header's "1" must not blank that digit in "HTTP 401"
+_REMEMBERED_SECRETS = 32
+_KIND_OF_STATUS: dict[int, FailureKind] = {
+    401: "auth",
+    402: "rate_limit",  # out of credit
+    403: "auth",
+    429: "rate_limit",
+}
+# Where servers give the cause of a refusal, or the id that their support asks for.
+_TELLING_HEADERS = ("dg-error", "dg-request-id", "x-amzn-errortype", "apim-request-id")
+_CERTIFICATE_ALERTS = ("CERTIFICATE", "UNKNOWN_CA", "HANDSHAKE_FAILURE")
 
 
 class AccessOptions(Struct, frozen=True, kw_only=True):
     key_env: str | None = None  # the variable that holds the key for this endpoint
+    token_env: str | None = None  # or a bearer token, which is sent in place of a key
     ca_file: str | None = None  # certificates of a private authority, as PEM
+    cert_file: str | None = None  # ours, for mutual TLS
+    key_file: str | None = None
+    key_password_env: str | None = None
+    proxy: str | None = None  # a URL, or "env"
+    headers: dict[str, str] | str = field(default_factory=dict)
+    subprotocols: tuple[str, ...] | str = ()
 
 
 @dataclass(frozen=True)
@@ -42,50 +61,6 @@ class Vendor:
     key_variables: tuple[str, ...] = ()
     hosts: tuple[str, ...] = ()  # patterns, such as "*.example.com"
     tls_only: bool = True
-
-
-def environment(*names: str) -> str | None:
-    """The first of these variables that is set, in the environment or else in ./.env."""
-    for name in names:
-        if value := os.environ.get(name, "").strip():
-            return value
-    saved = saved_variables()
-    return next((saved[name] for name in names if name in saved), None)
-
-
-def saved_variables() -> dict[str, str]:
-    try:
-        saved = dotenv_values(".env", encoding="utf-8-sig")
-    except (OSError, UnicodeDecodeError) as error:
-        raise InputError(".env cannot be read; it must be UTF-8 text") from error
-    return {name: value.strip() for name, value in saved.items() if value}
-
-
-def is_secret(name: str, value: object) -> bool:
-    """Whether a query parameter, header or setting seems to be a credential."""
-    return isinstance(value, str) and bool(_SECRET_NAME.search(name) or _LOOKS_RANDOM.search(value))
-
-
-def without_secrets(settings: Mapping[str, Any]) -> dict[str, Any]:
-    def shown(name: str, value: Any) -> Any:
-        if isinstance(value, Mapping):
-            return without_secrets(value)
-        if isinstance(value, list | tuple):
-            return [shown(name, item) for item in value]
-        return "***" if is_secret(name, value) else value
-
-    return {name: shown(name, value) for name, value in settings.items()}
-
-
-def secrets_in(value: Any, name: str = "") -> list[str]:
-    """What `without_secrets` would hide."""
-    if isinstance(value, Mapping):
-        return [secret for key, item in value.items() for secret in secrets_in(item, key)]
-    if isinstance(value, list | tuple):
-        return [secret for item in value for secret in secrets_in(item, name)]
-    if not is_secret(name, value):
-        return []
-    return [value, re.sub(r"^(Bearer|Token|Basic) ", "", value)]
 
 
 def kind_of_status(status: int, otherwise: FailureKind) -> FailureKind:
@@ -122,7 +97,30 @@ class Access:
         self.host = url.netloc.rpartition("@")[2]  # all of the address that errors may show
         self._vendor = vendor
         self._options = options
-        self._other_secrets = (*other_secrets, *secrets_in(asdict(options) | {"key_env": None}))
+        theirs = asdict(options) | dict.fromkeys(AccessOptions.__struct_fields__)
+        self._other_secrets = (*other_secrets, *secrets_in(theirs))
+        self._met_secrets: deque[str] = deque(maxlen=_REMEMBERED_SECRETS)
+        self._model = getattr(options, "model", None)
+
+    def prepare(self) -> None:
+        """Read everything now: bad input is found early, and no time to connect includes it."""
+        options = self._options
+        if options.key_env and options.token_env:
+            raise InputError(f"{self.place}: give key_env or token_env, but not both")
+        if options.subprotocols and not self.url.scheme.startswith("ws"):
+            raise InputError(f"{self.place}: only a WebSocket has subprotocols")
+        if (options.cert_file or options.key_file) and not self.secure:
+            raise InputError(f"{self.place}: a client certificate needs an address with TLS")
+        self.secrets  # noqa: B018
+        if self.secure or self.url.scheme == "http":  # httpx wants a context either way
+            self.certificates.context()
+        if self.proxy and self.proxy.secure:
+            self.certificates.proxy_context()
+
+    def refuse_headers(self) -> None:
+        """For a transport that has no place for them."""
+        if self._options.headers or self._options.token_env:
+            raise InputError(f"{self.place}: this protocol has no headers, and so no bearer token")
 
     @property
     def at_vendor(self) -> bool:
@@ -133,42 +131,91 @@ class Access:
     @cached_property
     def key(self) -> str | None:
         if named := self._options.key_env:
-            names: tuple[str, ...] = (named,)
-            # A key pasted here by mistake must not be printed.
-            wanted = named if re.fullmatch("[A-Z_][A-Z0-9_]*", named) else "the key_env variable"
-        elif self.at_vendor:
+            return self._credential((named,), variable_name(named, "key_env"), "key")
+        if self.at_vendor and not self._options.token_env:
             names = self._vendor.key_variables
-            wanted = names[0]
-        else:
+            return self._credential(names, names[0], "key")
+        return None
+
+    @cached_property
+    def token(self) -> str | None:
+        if not (named := self._options.token_env):
             return None
-        key = environment(*names)
-        if not key:
+        token = self._credential((named,), variable_name(named, "token_env"), "token")
+        return token.removeprefix("Bearer ")
+
+    def _credential(self, names: tuple[str, ...], wanted: str, what: str) -> str:
+        if not (value := environment(*names)):
             raise InputError(
-                f"{self.place}: {self.host} needs a key; set {wanted} or add it to .env"
+                f"{self.place}: {self.host} needs a {what}; set {wanted} or add it to .env"
             )
-        if not (key.isascii() and key.isprintable()):
+        if not (value.isascii() and value.isprintable()):
             raise InputError(
-                f"{self.place}: {wanted} holds characters that no key has; copy it again"
+                f"{self.place}: {wanted} holds characters that no {what} has; copy it again"
             )
-        return key
+        return value
+
+    @cached_property
+    def additions(self) -> Additions:
+        return read_additions(self._options.headers, self._options.subprotocols, self.place)
+
+    def headers(
+        self, key_header: tuple[str, str] = BEARER, own: Mapping[str, str] | None = None
+    ) -> dict[str, str]:
+        """The key or token, then the protocol's own headers, then the user's."""
+        name, prefix = BEARER if self.token else key_header
+        credential = {name: prefix + secret} if (secret := self.token or self.key) else {}
+        return overlaid(credential, own or {}, self.additions.headers)
+
+    @cached_property
+    def certificates(self) -> Certificates:
+        options, password = self._options, None
+        if (named := options.key_password_env) and not (password := environment(named)):
+            wanted = variable_name(named, "key_password_env")
+            raise InputError(f"{self.place}: set {wanted}, or add it to .env")
+        return Certificates(
+            self.place, options.ca_file, options.cert_file, options.key_file, password
+        )
 
     @property
     def tls(self) -> ssl.SSLContext:
-        try:
-            return _verifying(self._options.ca_file)
-        except OSError as error:
-            raise InputError(
-                f"{self.place}: ca_file {self._options.ca_file} is missing or is not PEM"
-            ) from error
+        return self.certificates.context()
+
+    @cached_property
+    def proxy(self) -> Proxy | None:
+        return choose_proxy(self._options.proxy, self.url, self.secure, self.place)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The way to the endpoint, for run.json. Of headers, only the names are given."""
+        added = {
+            "client_certificate": bool(self._options.cert_file),
+            "bearer_token": bool(self.token),
+            "headers": list(self.additions.headers),
+            "subprotocols": list(map(self.printable, self.additions.subprotocols)),
+        }
+        way = {"tls": self.secure, "proxy": self.proxy and self.proxy.address}
+        return way | {name: value for name, value in added.items() if value}
 
     @cached_property
     def secrets(self) -> tuple[str, ...]:
         """Longest first, and in each spelling that a server might echo."""
-        found = [self.key, unquote(self.url.password or self.url.username or "")]
-        found += [value for name, value in parse_qsl(self.url.query) if is_secret(name, value)]
+        found = [self.key, self.token, *_secrets_of(self.url), *self.additions.secrets]
+        found += self.proxy.secrets if self.proxy else []
+        # These are blanked in captions too, where a header's "captioning" may well be said.
+        found += [value for value in self._header_values if not value.replace(" ", "").isalpha()]
         plain = filter(None, [*found, *self._other_secrets])
         spellings = {spelt for one in plain for spelt in (one, quote(one, ""), quote_plus(one))}
         return tuple(sorted(spellings, key=len, reverse=True))
+
+    @property
+    def _header_values(self) -> list[str]:
+        values = self.additions.headers.values()
+        return [value for value in values if len(value) >= _SHORTEST_HIDDEN_VALUE]
+
+    def hide_secrets_of(self, url: SplitResult) -> None:
+        """Of an address that the endpoint gave us."""
+        self._met_secrets.extend(filter(None, _secrets_of(url)))
 
     def url_with(self, query: Mapping[str, Any]) -> SplitResult:
         """The URL with these parameters set. Its others stay as typed, as they may be signed."""
@@ -179,7 +226,7 @@ class Access:
 
     def printable(self, text: str) -> str:
         """An endpoint's words as one short line, with no secret and no control code."""
-        for secret in self.secrets:
+        for secret in (*self.secrets, *self._met_secrets, *self._header_values):
             text = text.replace(secret, "***")
         return shortened(one_line(text[: _EXCERPT_CHARACTERS * 4]), _EXCERPT_CHARACTERS)
 
@@ -187,30 +234,80 @@ class Access:
         message = f"{self.host} {self.printable(what_it_did)}"
         return EndpointError(message + (self._key_advice() if kind == "auth" else ""), kind)
 
-    def refusal(self, status: int, body: str, otherwise: FailureKind = "connect") -> EndpointError:
+    def refusal(
+        self,
+        status: int,
+        body: str,
+        otherwise: FailureKind = "connect",
+        headers: Mapping[str, str] | None = None,
+    ) -> EndpointError:
         """The error for an HTTP status that is not the one hoped for."""
+        if status == 407:
+            return self.proxy_refusal("407 Proxy Authentication Required")
         cause = "a redirect, which is not followed" if 300 <= status < 400 else body.strip()
-        answer = f"answered HTTP {status}: {cause}" if cause else f"answered HTTP {status}"
-        return self.failure(answer, kind_of_status(status, otherwise))
+        answer = f"answered HTTP {status}"
+        given = headers or {}
+        if told := [f"{name}: {given[name]}" for name in _TELLING_HEADERS if name in given]:
+            answer += f" ({'; '.join(told)})"
+        error = self.failure(
+            f"{answer}: {cause}" if cause else answer, kind_of_status(status, otherwise)
+        )
+        if status == 403 and self._model:  # as Deepgram answers to a misspelt one
+            model = self.printable(self._model)
+            return EndpointError(f'{error}; or the account has no model "{model}"', error.kind)
+        return error
 
-    def unreachable(self, error: BaseException) -> EndpointError:
+    def proxy_refusal(self, status: str | None) -> EndpointError:
+        proxy = f"the proxy {self.proxy.address}" if self.proxy else "a proxy"
+        answer = f"answered HTTP {status}" if status else "gave no HTTP answer"
+        if status and status.startswith(("401", "407")):
+            answer += "; check the credentials in proxy=http://USER:PASSWORD@HOST:PORT"
+        return self.failure(f"was not reached: {proxy} {answer}", "connect")
+
+    def unreachable(self, error: BaseException, *, at_proxy: bool = False) -> EndpointError:
         """The error for a connection that could not be made."""
+        advice = self.proxy_advice
         if isinstance(error, ssl.SSLCertVerificationError):
-            cause = (
-                f"has a certificate that was not accepted ({error.verify_message}); "
-                "name a private authority with --option ca_file=FILE"
-            )
+            cause = f"has a certificate that was not accepted ({error.verify_message})"
+            advice = "; name a private authority with --option ca_file=FILE"
         elif isinstance(error, ssl.SSLError):
-            cause = f"did not complete a TLS handshake ({error.reason}); does it use TLS?"
+            cause = f"did not complete a TLS handshake ({error.reason})"
+            if any(alert in str(error.reason) for alert in _CERTIFICATE_ALERTS):
+                advice = self.hang_up_advice
+            else:
+                advice = f"; does it use TLS?{advice}"
         elif isinstance(error, socket.gaierror):
             cause = "was not found; check the host's name"
         elif isinstance(error, ConnectionRefusedError):
-            cause = "refused the connection; is the endpoint running there?"
+            who = "it" if self.proxy else "the endpoint"
+            cause = f"refused the connection; is {who} running there?"
         else:
             cause = f"could not be reached: {str(error) or type(error).__name__}"
-        return self.failure(cause, "connect")
+        # Behind a proxy, our only socket is the one to the proxy.
+        if self.proxy and (at_proxy or not isinstance(error, ssl.SSLError)):
+            cause = f"was not reached: the proxy {self.proxy.address} {cause}"
+        return self.failure(f"{cause}{advice}".replace("?; ", "? "), "connect")
+
+    @cached_property
+    def proxy_advice(self) -> str:
+        """To follow the cause of a failure to connect."""
+        if self._options.proxy or not (name := unused_variable(self.url, self.secure)):
+            return ""
+        return f"; {name} is set, but is used only with --option proxy=env"
+
+    @property
+    def hang_up_advice(self) -> str:
+        """A server that will not have our certificate may hang up with no word of why."""
+        if not self.secure:
+            return ""
+        if self._options.cert_file:
+            return "; it may not accept the certificate in cert_file"
+        return "; it may want a client certificate: see the options cert_file and key_file"
 
     def _key_advice(self) -> str:
+        if self._options.token_env:
+            wanted = variable_name(self._options.token_env, "token_env")
+            return f"; check the token in {wanted}, which may have expired"
         if self.key:
             return f"; check the key in {self._options.key_env or self._vendor.key_variables[0]}"
         if self.secrets:
@@ -218,14 +315,10 @@ class Access:
         return "; no key was sent to this host: name its variable with --option key_env=NAME"
 
 
+def _secrets_of(url: SplitResult) -> list[str]:
+    in_query = [value for name, value in parse_qsl(url.query) if is_secret(name, value)]
+    return [unquote(url.password or url.username or ""), *in_query]
+
+
 def _query_value(value: Any) -> Any:
     return str(value).lower() if isinstance(value, bool) else value
-
-
-@cache
-def _verifying(ca_file: str | None) -> ssl.SSLContext:
-    context = ssl.create_default_context(cafile=ca_file)
-    if not ca_file:  # python.org's macOS builds come with no authorities
-        context.load_verify_locations(certifi.where())
-    context.options |= ssl.OP_NO_RENEGOTIATION  # a write must never have to wait for a read
-    return context

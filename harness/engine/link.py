@@ -70,7 +70,9 @@ class Link:
             async with asyncio.timeout(timeout_s):
                 self._connection = await self._target.endpoint.connect(self)
         except TimeoutError:
-            self.ended(EndpointError(f"no answer within {timeout_s:g} s of connecting", "timeout"))
+            advice = self._target.traits.connect_advice
+            silence = f"no answer within {timeout_s:g} s of connecting{advice}"
+            self.ended(EndpointError(silence, "timeout"))
         except EndpointError as error:
             cause = error.__cause__ or error.__context__
             if isinstance(cause, OSError) and cause.errno in _OUR_OWN_LIMITS:

@@ -13,9 +13,14 @@ import msgspec
 
 from captionbench.harness.endpoint import EndpointSpec, Traits
 from captionbench.harness.errors import InputError
-from captionbench.streamers.access import environment, is_secret, saved_variables, secrets_in
 from captionbench.streamers.bridges.livekit_plugin import Plugin
 from captionbench.streamers.hosted.endpoint import HostedEndpoint
+from captionbench.streamers.network.secrets import (
+    environment,
+    is_secret,
+    saved_variables,
+    secrets_in,
+)
 
 _NAMES_AN_ADDRESS = re.compile("url|uri|host|endpoint$")
 

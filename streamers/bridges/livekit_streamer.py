@@ -26,15 +26,11 @@ from captionbench.harness.endpoint import EndpointSpec
 from captionbench.harness.errors import EndpointError, FailureKind, InputError, unknown_choice
 from captionbench.harness.machine.speech_detector import SAMPLE_RATE
 from captionbench.harness.progress import Progress
-from captionbench.streamers.access import (
-    is_secret,
-    kind_of_status,
-    saved_variables,
-    without_secrets,
-)
+from captionbench.streamers.access import kind_of_status
 from captionbench.streamers.bridges.livekit_plugin import Plugin
 from captionbench.streamers.hosted.pauses import PauseOptions
 from captionbench.streamers.hosted.recogniser import RecogniserStreamer
+from captionbench.streamers.network.secrets import is_secret, saved_variables, without_secrets
 from captionbench.streamers.protocols.segments import CountedSegments
 
 _NO_RETRIES = APIConnectOptions(max_retry=0)

@@ -14,6 +14,8 @@ from captionbench.harness.errors import EndpointError
 from captionbench.harness.limits import MESSAGE_BYTES
 from captionbench.streamers.access import Access
 from captionbench.streamers.hosted.sharing import shared
+from captionbench.streamers.network.http import client_settings, location_of, transport_failure
+from captionbench.streamers.network.redirects import Redirects
 
 _WORTH_RETRYING = (408, 429, 500, 502, 503, 504)
 _FIRST_WAIT_S = 0.5
@@ -57,13 +59,11 @@ class Client:
         self._retries = retries
         self._rate_limit = shared("rate limit", lambda: RateLimit(requests_per_minute))
         self._http = httpx.Client(
-            # With no compression, the size limit counts the bytes that we hold.
-            headers={"User-Agent": "captionbench", "Accept-Encoding": "identity", **headers},
-            verify=access.tls,
+            **client_settings(access),
             timeout=timeout_s,
             limits=httpx.Limits(max_connections=None, keepalive_expiry=_KEEP_ALIVE_S),
-            trust_env=False,
         )
+        self._http.headers.update(headers)
 
     def post(self, **content: Any) -> Generator[Note, None, httpx.Response]:
         """Returns a successful response, whose body is still to be read with `chunks`."""
@@ -75,15 +75,16 @@ class Client:
             began = time.perf_counter()
             asked_s = None
             try:
-                request = self._http.build_request("POST", self._url, **content)
-                response = self._http.send(request, stream=True)
+                response = self._send(content)
             except httpx.TransportError as error:
                 failure = self._failure(error)
             else:
                 if response.is_success:
                     return response
                 body = b"".join(self.chunks(response)).decode(errors="replace")
-                failure = self._access.refusal(response.status_code, body, "endpoint")
+                failure = self._access.refusal(
+                    response.status_code, body, "endpoint", response.headers
+                )
                 if response.status_code not in _WORTH_RETRYING:
                     raise failure
                 asked_s = retry_after_s(response.headers, time.time())
@@ -103,6 +104,16 @@ class Client:
             yield Note("retry", str(failure), {"lost_s": now - began + wait_s})
             time.sleep(wait_s)
 
+    def _send(self, content: Mapping[str, Any]) -> httpx.Response:
+        redirects = Redirects(self._access, self._url, "endpoint")
+        while True:
+            request = self._http.build_request("POST", redirects.url, **content)
+            response = self._http.send(request, stream=True)
+            if not (location := location_of(response)):
+                return response
+            response.close()
+            redirects.follow(location)
+
     def chunks(self, response: httpx.Response) -> Iterator[bytes]:
         size = 0
         try:
@@ -119,19 +130,10 @@ class Client:
 
     def _failure(self, error: httpx.RequestError) -> EndpointError:
         if isinstance(error, httpx.TimeoutException):
-            return self._access.failure(
-                f"gave no answer in {self._http.timeout.read:g} s", "timeout"
-            )
+            advice = self._access.proxy_advice if isinstance(error, httpx.ConnectTimeout) else ""
+            cause = f"gave no answer in {self._http.timeout.read:g} s{advice}"
+            return self._access.failure(cause, "timeout")
         return transport_failure(self._access, error)
-
-
-def transport_failure(access: Access, error: httpx.RequestError) -> EndpointError:
-    if isinstance(error, httpx.ConnectError):
-        cause: BaseException = error
-        while not isinstance(cause, OSError) and (earlier := cause.__cause__ or cause.__context__):
-            cause = earlier
-        return access.unreachable(cause)
-    return access.failure(f"dropped the connection ({error})", "dropped")
 
 
 def retry_after_s(headers: Mapping[str, str], unix_time: float) -> float | None:

@@ -14,11 +14,11 @@ from captionbench.harness.endpoint import EndpointSpec, Traits
 from captionbench.harness.errors import EndpointError
 from captionbench.harness.options import read_options
 from captionbench.harness.progress import Progress
-from captionbench.streamers.access import without_secrets
 from captionbench.streamers.hosted.endpoint import HostedEndpoint
 from captionbench.streamers.hosted.pauses import PauseOptions
 from captionbench.streamers.hosted.recogniser import RecogniserStreamer
 from captionbench.streamers.http.client import Client
+from captionbench.streamers.network.secrets import without_secrets
 from captionbench.streamers.protocols.openai_service import Deployment, ServiceOptions
 from captionbench.streamers.protocols.settings import only_given, vocabulary_not_sent
 
@@ -45,15 +45,13 @@ class HttpEndpoint(HostedEndpoint):
         answer: Answer,
         settings: Mapping[str, Any],
     ) -> None:
-        self._access = access = service.access
+        self._access = service.access
         self._ignores_vocabulary = bool(spec.vocabulary) and not service.takes_vocabulary
         given = {"pause_s": options.pause_s, "max_utterance_s": options.max_utterance_s}
         pauses = read_options(PauseOptions, only_given(given), spec.label)
         transport = {
             "kind": "http",
-            "tls": access.secure,
-            "proxy": None,
-            "follow_redirects": False,
+            "follow_redirects": "same-origin",
             "retries": options.retries,
             "requests_per_minute": options.requests_per_minute,
             "request_timeout_s": options.request_timeout_s,
@@ -67,13 +65,15 @@ class HttpEndpoint(HostedEndpoint):
         super().__init__(spec, load, Traits())
 
     async def start(self, progress: Progress) -> Traits:
-        secrets = self._access.secrets  # a missing key is found before any process starts
-        self._access.tls  # noqa: B018 (and so is a missing ca_file)
+        access = self._access
+        access.prepare()  # a missing key or certificate is found before any process starts
         unsent = (
             vocabulary_not_sent(self._access.place, progress) if self._ignores_vocabulary else {}
         )
         traits = await super().start(progress)
-        return replace(traits, settings={**traits.settings, **unsent}, secrets=secrets)
+        transport = {**traits.settings["transport"], **access.settings}
+        settings = {**traits.settings, **unsent, "transport": transport}
+        return replace(traits, settings=settings, secrets=access.secrets)
 
 
 class _Recogniser:
@@ -83,11 +83,10 @@ class _Recogniser:
         self._access = access = service.access
         self._request = request
         self._answer = answer
-        name, prefix = service.key_header
         self._client = Client(
             access,
             access.url_with(service.query).geturl(),
-            {name: prefix + access.key} if access.key else {},
+            access.headers(service.key_header),
             retries=options.retries,
             requests_per_minute=options.requests_per_minute,
             timeout_s=options.request_timeout_s,

@@ -18,11 +18,11 @@ from captionbench.harness.errors import InputError
 from captionbench.harness.options import read_options
 from captionbench.harness.progress import Progress
 from captionbench.harness.streamer import AsyncStreamer, Streamer
-from captionbench.streamers.access import is_secret, without_secrets
 from captionbench.streamers.hosted.endpoint import HostedEndpoint
 from captionbench.streamers.hosted.pauses import PauseOptions
 from captionbench.streamers.hosted.recogniser import RecogniserStreamer
 from captionbench.streamers.hosted.sharing import shared
+from captionbench.streamers.network.secrets import is_secret, without_secrets
 
 _PLAIN_TYPES = (bool, int, float, str)
 

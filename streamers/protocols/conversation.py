@@ -10,7 +10,8 @@ from captionbench.harness.endpoint import Listener
 from captionbench.harness.errors import EndpointError
 from captionbench.harness.limits import MESSAGE_BYTES
 from captionbench.streamers.access import Access
-from captionbench.streamers.protocols.session import Message, Received, Session
+from captionbench.streamers.protocols.session import NO_CAPTION, Message, Received, Session
+from captionbench.streamers.protocols.unread import UnreadText
 
 
 class Conversation:
@@ -20,6 +21,7 @@ class Conversation:
         self._session = session
         self._access = access
         self._listener = listener
+        self._unread = UnreadText()
         self._opened = asyncio.Event()  # audio may flow, or never will
         self._failure_to_open: EndpointError | None = None
         self._closing = self._over = False
@@ -56,8 +58,11 @@ class Conversation:
 
     def _handle_message(self, message: bytes) -> None:
         self._listener.arrived(message)
+        is_greeting = not self._session.ready
         try:
             received = self._session.receive(message)
+            if not (received or received is NO_CAPTION or is_greeting):
+                received = self._unread.examine(self._session.readable(message)) or ()
         except EndpointError as error:
             self._end(self._access.failure(str(error), error.kind))
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
@@ -76,6 +81,7 @@ class Conversation:
             self._listener.note(msgspec.structs.replace(received, message=printable))
         elif received:
             self._listener.show(received)
+            self._unread.shown(received)
 
     def _finish(self) -> None:
         if self._over:

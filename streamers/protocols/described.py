@@ -17,14 +17,8 @@ from captionbench.harness.captions import Caption, CaptionWord, Note
 from captionbench.harness.endpoint import EndpointSpec, Traits
 from captionbench.harness.errors import EndpointError, InputError, unknown_choice
 from captionbench.harness.options import read_options
-from captionbench.streamers.access import (
-    Access,
-    AccessOptions,
-    Vendor,
-    environment,
-    read_url,
-    secrets_in,
-)
+from captionbench.streamers.access import Access, AccessOptions, Vendor, read_url
+from captionbench.streamers.network.secrets import environment, secrets_in
 from captionbench.streamers.protocols.description import (
     PLACEHOLDER,
     Description,
@@ -37,7 +31,13 @@ from captionbench.streamers.protocols.description import (
     recorded,
 )
 from captionbench.streamers.protocols.segments import CountedSegments, NamedSegments, ending_turn
-from captionbench.streamers.protocols.session import Message, Received, Session, reported
+from captionbench.streamers.protocols.session import (
+    NO_CAPTION,
+    Message,
+    Received,
+    Session,
+    reported,
+)
 from captionbench.streamers.protocols.settings import refuse_batch
 from captionbench.streamers.protocols.window import ScrollingWindow
 from captionbench.streamers.utterance_failures import UtteranceFailures
@@ -112,7 +112,9 @@ class DescribedSession(Session):
             return self._end_turn(captions) if ends_turn else captions
         if ends_turn:
             return self._end_turn([])
-        if not (ready or done or self._dialect.has_matched):
+        if ready or done:
+            return NO_CAPTION
+        if not self._dialect.has_matched:
             self._unmatched += 1
             self._example = max(self._example, message, key=len)  # the likeliest to be a caption
             if self._unmatched == _UNMATCHED_BEFORE_WARNING:
@@ -245,7 +247,8 @@ def create(spec: EndpointSpec) -> WebSocketEndpoint:
     place = spec.target
     description = read_description(Path(place))
     given = dict(spec.options)
-    tls = read_options(AccessOptions, {"ca_file": given.pop("ca_file", None)}, spec.label)
+    shared = given.keys() & (set(AccessOptions.__struct_fields__) - description.options.keys())
+    way = read_options(AccessOptions, {name: given.pop(name) for name in shared}, spec.label)
     options = option_values(description.options, given, spec.label)
     ours = {
         "language": spec.language,
@@ -263,7 +266,7 @@ def create(spec: EndpointSpec) -> WebSocketEndpoint:
     settings = {"options": options, **recorded(description)}
     secrets = [*values.secrets, *secrets_in([headers, filled(settings, lambda _name: "")])]
     return WebSocketEndpoint(
-        Access(spec.label, url, Vendor(), tls, secrets),
+        Access(spec.label, url, Vendor(), way, secrets),
         lambda: DescribedSession(dialect),
         Traits(
             description.sample_rate,

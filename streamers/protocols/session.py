@@ -12,6 +12,15 @@ Message = str | bytes  # sent as text, or as binary
 Received = Sequence[Caption] | Note
 
 
+class _Understood(tuple[Caption, ...]):
+    pass
+
+
+# For a message that is known, and passed over on purpose. Any other that gives no caption is
+# searched for text, so that none is ignored in silence.
+NO_CAPTION = _Understood()
+
+
 class Session:
     """One connection's side of a protocol. It does no I/O and reads no clock.
 
@@ -39,6 +48,10 @@ class Session:
 
     def receive(self, message: bytes) -> Received:
         raise NotImplementedError
+
+    def readable(self, message: bytes) -> bytes:
+        """The JSON or text in a message, where the protocol wraps it."""
+        return message
 
     def closed(self) -> Sequence[Caption]:
         """The last change to the screen, after an orderly close."""

@@ -13,6 +13,7 @@ from captionbench.harness.reference import bare_language
 from captionbench.streamers.access import Access, Vendor
 from captionbench.streamers.protocols.segments import CountedSegments
 from captionbench.streamers.protocols.session import (
+    NO_CAPTION,
     Message,
     Received,
     Session,
@@ -94,6 +95,10 @@ class _AudioAdded(_Message, tag="AudioAdded"):
     """Named only so that the commonest message is decoded once."""
 
 
+class _Info(_Message, tag="Info"):
+    pass
+
+
 class _Started(_Message, tag="RecognitionStarted"):
     pass
 
@@ -117,7 +122,7 @@ class _Error(_Message, tag="Error"):
 
 _MESSAGES = TaggedMessages(
     (_Partial | _Final | _EndOfUtterance | _SoundStarted)
-    | (_AudioAdded | _Started | _End | _Warning | _Error)
+    | (_AudioAdded | _Info | _Started | _End | _Warning | _Error)
 )
 
 
@@ -156,6 +161,8 @@ class SpeechmaticsSession(Session):
                 return self._segments.end_turn()
             case _SoundStarted(sound):
                 return self._segments.sound(f"[{sound.type}]")
+            case _AudioAdded() | _Info():
+                return NO_CAPTION
             case _Started():
                 self.ready = True
             case _End():

@@ -7,12 +7,13 @@ from captionbench.harness.endpoint import Listener, Traits
 from captionbench.harness.errors import InputError
 from captionbench.harness.limits import MESSAGE_BYTES
 from captionbench.harness.progress import Progress
-from captionbench.streamers.access import Access, without_secrets
+from captionbench.streamers.access import Access
+from captionbench.streamers.network.secrets import without_secrets
+from captionbench.streamers.network.sockets import open_socket
 from captionbench.streamers.protocols.session import Session
 from captionbench.streamers.protocols.settings import vocabulary_not_sent
 from captionbench.streamers.tcp.connection import TcpConnection
 from captionbench.streamers.tcp.framing import Framing, Lines
-from captionbench.streamers.tcp.sockets import open_socket
 
 SCHEMES = ("tcp", "tls")
 
@@ -31,14 +32,19 @@ class TcpEndpoint:
 
     async def start(self, progress: Progress) -> Traits:
         access = self.access
-        if access.secure:
-            access.tls  # noqa: B018 (loaded now, so that no connection's time includes it)
+        access.refuse_headers()
+        access.prepare()
         settings = {
             **self.traits.settings,
             **(vocabulary_not_sent(access.place, progress) if self.ignores_vocabulary else {}),
-            "transport": {"kind": "tcp", "max_message_bytes": MESSAGE_BYTES, "tls": access.secure},
+            "transport": {"kind": "tcp", "max_message_bytes": MESSAGE_BYTES, **access.settings},
         }
-        return replace(self.traits, settings=without_secrets(settings), secrets=access.secrets)
+        return replace(
+            self.traits,
+            settings=without_secrets(settings),
+            secrets=access.secrets,
+            connect_advice=access.proxy_advice,
+        )
 
     async def connect(self, listener: Listener) -> TcpConnection:
         connection = TcpConnection(self.framing(), self.new_session(), self.access, listener)

@@ -12,11 +12,12 @@ from msgspec import Meta, Struct
 
 from captionbench.harness.endpoint import Listener, Traits
 from captionbench.harness.errors import InputError
-from captionbench.harness.limits import MESSAGE_BYTES
 from captionbench.harness.options import read_options
 from captionbench.harness.progress import Progress
-from captionbench.streamers.access import Access, environment, without_secrets
-from captionbench.streamers.http.client import transport_failure
+from captionbench.streamers.access import Access
+from captionbench.streamers.network.headers import overlaid
+from captionbench.streamers.network.http import client_settings, post
+from captionbench.streamers.network.secrets import environment, without_secrets
 from captionbench.streamers.protocols.session import Session
 from captionbench.streamers.protocols.settings import vocabulary_not_sent
 from captionbench.streamers.webrtc.call import Call
@@ -47,21 +48,10 @@ class Signalling:
     access: Access
 
     async def post(self, url: str, headers: Mapping[str, str], content: str) -> bytes:
-        body = bytearray()
-        try:
-            async with self.http.stream("POST", url, headers=headers, content=content) as response:
-                async for chunk in response.aiter_raw():
-                    body += chunk
-                    if len(body) > MESSAGE_BYTES:
-                        raise self.access.failure("sent an answer over our limit of size", "limit")
-        except httpx.RequestError as error:
-            raise transport_failure(self.access, error) from error
-        if not response.is_success:
-            raise self.access.refusal(response.status_code, body.decode(errors="replace"))
-        return bytes(body)
+        return await post(self.http, self.access, url, headers, content)
 
     async def offer(self, url: str, headers: Mapping[str, str], sdp: str) -> str:
-        answer = await self.post(url, {**headers, "Content-Type": "application/sdp"}, sdp)
+        answer = await self.post(url, overlaid(headers, {"Content-Type": "application/sdp"}), sdp)
         return answer.decode(errors="replace")
 
 
@@ -80,6 +70,7 @@ class WebRtcEndpoint:
 
     async def start(self, progress: Progress) -> Traits:
         media, access = self.media, self.access
+        access.prepare()
         password = environment(media.turn_password_env) if media.turn_password_env else None
         if media.ice_server:
             self._ice_servers = [RTCIceServer(media.ice_server, media.turn_user, password)]
@@ -90,18 +81,15 @@ class WebRtcEndpoint:
                     f"{access.place}: write ice_server as stun:HOST:PORT or turn:HOST:PORT"
                 ) from error
         secrets = (*access.secrets, *filter(None, [password]))
-        http = httpx.AsyncClient(
-            headers={"User-Agent": "captionbench", "Accept-Encoding": "identity"},
-            verify=access.tls,
-            timeout=None,  # the engine has the deadline
-            trust_env=False,
-        )
+        # The engine has the deadline.
+        http = httpx.AsyncClient(**client_settings(access), timeout=None)
         self._signalling = Signalling(http, access)
         transport = {
             "kind": "webrtc",
             "opus_kbps": media.kbps,
             "channel": self.channel,
             "ice_server": media.ice_server and media.ice_server.partition(":")[0],
+            **access.settings,  # of the signalling
         }
         settings = {**self.traits.settings, "transport": transport}
         if self.ignores_vocabulary:
@@ -113,6 +101,7 @@ class WebRtcEndpoint:
             frame_limits_ms=(FRAME_MS, FRAME_MS),
             settings=without_secrets(settings),
             secrets=secrets,
+            connect_advice=access.proxy_advice,
         )
 
     async def connect(self, listener: Listener) -> Call:

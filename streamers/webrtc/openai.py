@@ -7,6 +7,7 @@ short-lived secret at `client_secrets`.
 import msgspec
 
 from captionbench.harness.endpoint import Endpoint, EndpointSpec, Traits
+from captionbench.streamers.network.headers import overlaid
 from captionbench.streamers.protocols import openai_realtime as realtime
 from captionbench.streamers.protocols.openai_service import locate
 from captionbench.streamers.protocols.session import as_json
@@ -30,9 +31,7 @@ def create(spec: EndpointSpec) -> Endpoint:
     secrets = calls._replace(path=calls.path.rstrip("/").removesuffix("calls") + "client_secrets")
 
     async def signal(signalling: Signalling, offer: str) -> str:
-        name, prefix = service.key_header
-        headers = {name: prefix + access.key} if access.key else {}
-        headers["Content-Type"] = "application/json"
+        headers = access.headers(service.key_header, {"Content-Type": "application/json"})
         body = await signalling.post(secrets.geturl(), headers, as_json({"session": session}))
         try:
             secret = msgspec.json.decode(body, type=_ClientSecret).value
@@ -40,7 +39,8 @@ def create(spec: EndpointSpec) -> Endpoint:
             raise access.failure("sent no client secret", "malformed") from error
         if not (secret.isascii() and secret.isprintable()):
             raise access.failure("sent a client secret that no header can hold", "malformed")
-        return await signalling.offer(calls.geturl(), {"Authorization": f"Bearer {secret}"}, offer)
+        headers = overlaid(access.additions.headers, {"Authorization": f"Bearer {secret}"})
+        return await signalling.offer(calls.geturl(), headers, offer)
 
     settings = {"session": session, "commit": realtime.commit_policy(service, options)}
     endpoint = WebRtcEndpoint(

@@ -20,8 +20,7 @@ def create(spec: EndpointSpec) -> WebRtcEndpoint:
     access = Access(spec.label, url, Vendor(), options)
 
     async def signal(signalling: Signalling, offer: str) -> str:
-        headers = {"Authorization": f"Bearer {access.key}"} if access.key else {}
-        return await signalling.offer(url.geturl(), headers, offer)
+        return await signalling.offer(url.geturl(), access.headers(), offer)
 
     return WebRtcEndpoint(
         access,

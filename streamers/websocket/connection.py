@@ -17,6 +17,7 @@ from websockets.protocol import State
 from captionbench.harness.endpoint import Listener
 from captionbench.harness.errors import EndpointError
 from captionbench.streamers.access import Access
+from captionbench.streamers.network.redirects import REDIRECT_STATUSES
 from captionbench.streamers.protocols.conversation import Conversation
 from captionbench.streamers.protocols.session import Message, Session
 from captionbench.streamers.websocket.frames import data_frames, server_frame_bytes, whole_messages
@@ -24,6 +25,12 @@ from captionbench.streamers.websocket.frames import data_frames, server_frame_by
 _ORDERLY_CLOSE_CODES = (1000, 1001, 1005)  # normal, going away, no code given
 _PONG = b"\x8a"
 _END_OF_HEADERS = b"\r\n\r\n"
+
+
+class Redirected(EndpointError):
+    def __init__(self, location: str) -> None:
+        super().__init__("was redirected", "connect")
+        self.location = location
 
 
 class WebSocketConnection(Conversation, asyncio.Protocol):
@@ -126,6 +133,8 @@ class WebSocketConnection(Conversation, asyncio.Protocol):
                 self._handle_response(event)
         if websocket.handshake_exc:
             cause = f"gave no WebSocket handshake ({websocket.handshake_exc}); check ws or wss"
+            if not self._response:
+                cause += self._access.hang_up_advice
             self._end(self._access.failure(cause, "connect"))
         elif isinstance(websocket.parser_exc, PayloadTooBig):
             self._refuse_size()
@@ -136,7 +145,11 @@ class WebSocketConnection(Conversation, asyncio.Protocol):
     def _handle_response(self, response: Response) -> None:
         if response.status_code != 101:
             body = response.body.decode(errors="replace") or response.reason_phrase
-            self._end(self._access.refusal(response.status_code, body))
+            headers = {name.lower(): value for name, value in response.headers.raw_items()}
+            if response.status_code in REDIRECT_STATUSES and "location" in headers:
+                self._end(Redirected(headers["location"]))
+            else:
+                self._end(self._access.refusal(response.status_code, body, headers=headers))
         elif not self._websocket.handshake_exc:
             self._unparsed -= self._response.index(_END_OF_HEADERS) + len(_END_OF_HEADERS)
             self._response.clear()

@@ -1,41 +1,37 @@
 """A protocol at a WebSocket address, as an `Endpoint`."""
 
-import asyncio
-import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
-from urllib.parse import parse_qsl, quote
+from urllib.parse import SplitResult, parse_qsl, quote, urlsplit
 
-import aiofastnet
 from websockets.client import ClientProtocol
 from websockets.exceptions import InvalidURI
+from websockets.typing import Subprotocol
 from websockets.uri import WebSocketURI, parse_uri
 
 from captionbench.harness.endpoint import Listener, Traits
 from captionbench.harness.errors import InputError
 from captionbench.harness.limits import MESSAGE_BYTES
 from captionbench.harness.progress import Progress
-from captionbench.streamers.access import Access, without_secrets
+from captionbench.streamers.access import BEARER, Access
+from captionbench.streamers.network.headers import SUBPROTOCOLS, overlaid, read_subprotocols
+from captionbench.streamers.network.redirects import Redirects
+from captionbench.streamers.network.secrets import without_secrets
+from captionbench.streamers.network.sockets import open_socket
 from captionbench.streamers.protocols.session import Session
 from captionbench.streamers.protocols.settings import vocabulary_not_sent
-from captionbench.streamers.websocket.connection import WebSocketConnection
-from captionbench.streamers.websocket.resets import ResetWatch
-from captionbench.streamers.websocket.tls import TlsLayer
+from captionbench.streamers.websocket.connection import Redirected, WebSocketConnection
 
 # Each of these would alter the test, so run.json says how it stood.
 _TRANSPORT = {
     "kind": "websocket",
     "compression": None,
-    "proxy": None,
     "ping_timeout_s": None,
-    "follow_redirects": False,
+    "follow_redirects": "same-origin",
     "max_message_bytes": MESSAGE_BYTES,
 }
 _URL_PUNCTUATION = "%:/?[]@!$&'()*+,;="
-
-# It warns of writes to a broken socket, which the run reports in its own words.
-logging.getLogger("aiofastnet").addHandler(logging.NullHandler())
 
 
 @dataclass
@@ -45,25 +41,22 @@ class WebSocketEndpoint:
     traits: Traits
     query: Mapping[str, Any] = field(default_factory=dict)
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
-    key_header: tuple[str, str] = ("Authorization", "Bearer ")  # its name, and the key's prefix
+    key_header: tuple[str, str] = BEARER  # its name, and the key's prefix
     ignores_vocabulary: bool = False  # one was given, and the protocol has no place for it
-    _uri: WebSocketURI = field(init=False, repr=False)
+    subprotocols: Sequence[str] = field(default=(), repr=False)
 
     async def start(self, progress: Progress) -> Traits:
         access = self.access
-        url = access.url_with(self.query)
-        escaped = url._replace(
-            path=quote(url.path, _URL_PUNCTUATION), query=quote(url.query, _URL_PUNCTUATION)
-        )
         try:
-            self._uri = parse_uri(escaped.geturl())
+            _uri_of(access.url_with(self.query))
         except (InvalidURI, UnicodeError) as error:
             raise InputError(f"{access.place}: write credentials as USER:PASSWORD@HOST") from error
-        if access.key:
-            name, prefix = self.key_header
-            self.headers = {name: prefix + access.key, **self.headers}
-        if access.secure:
-            access.tls  # noqa: B018 (loaded now, so that no connection's time includes it)
+        access.prepare()
+        headers = access.headers(self.key_header, self.headers)
+        offered = [*self.subprotocols, *access.additions.subprotocols]
+        for name in [name for name in headers if name.lower() == SUBPROTOCOLS]:
+            offered += read_subprotocols(headers.pop(name), access.place)
+        self.headers, self.subprotocols = headers, list(dict.fromkeys(offered))
         settings = {
             **{
                 name: "***" if any(secret in value for secret in access.secrets) else value
@@ -72,42 +65,47 @@ class WebSocketEndpoint:
             **self.query,
             **self.traits.settings,
             **(vocabulary_not_sent(access.place, progress) if self.ignores_vocabulary else {}),
-            "transport": {**_TRANSPORT, "tls": access.secure},
+            "transport": {**_TRANSPORT, **access.settings},
         }
-        return replace(self.traits, settings=without_secrets(settings), secrets=access.secrets)
+        return replace(
+            self.traits,
+            settings=without_secrets(settings),
+            secrets=access.secrets,
+            connect_advice=access.proxy_advice,
+        )
 
     async def connect(self, listener: Listener) -> WebSocketConnection:
-        access, uri = self.access, self._uri
-        websocket = ClientProtocol(uri, max_size=MESSAGE_BYTES)
+        redirects = Redirects(self.access, self.access.url_with(self.query).geturl())
+        while True:
+            try:
+                return await self._upgrade(_uri_of(urlsplit(redirects.url)), listener)
+            except Redirected as answer:
+                redirects.follow(answer.location)
+
+    async def _upgrade(self, uri: WebSocketURI, listener: Listener) -> WebSocketConnection:
+        offered = [Subprotocol(name) for name in self.subprotocols] or None
+        websocket = ClientProtocol(uri, subprotocols=offered, max_size=MESSAGE_BYTES)
         request = websocket.connect()
-        for name, value in {"User-Agent": "captionbench", **self.headers}.items():
+        for name, value in overlaid({"User-Agent": "captionbench"}, self.headers).items():
             if name in request.headers:
                 del request.headers[name]
             request.headers[name] = value
-        connection = WebSocketConnection(websocket, request, self.new_session(), access, listener)
+        session = self.new_session()
+        connection = WebSocketConnection(websocket, request, session, self.access, listener)
         try:
-            await self._open_socket(connection)
+            await open_socket(self.access, connection, (uri.host, uri.port))
             await connection.opened()
         except BaseException:
             connection.abort()
             raise
         return connection
 
-    async def _open_socket(self, connection: WebSocketConnection) -> None:
-        access = self.access
-        host, port = self._uri.host, self._uri.port
-        tls = TlsLayer(connection, access.tls, host) if access.secure else None
-        protocol = ResetWatch(tls or connection)
-        try:
-            await aiofastnet.create_connection(
-                asyncio.get_running_loop(), lambda: protocol, host, port, all_errors=True
-            )
-            if tls:
-                await tls.secure()
-        except ExceptionGroup as each_address:
-            raise access.unreachable(first := each_address.exceptions[0]) from first
-        except OSError as error:
-            raise access.unreachable(error) from error
-
     async def stop(self) -> Mapping[str, float]:
         return {}
+
+
+def _uri_of(url: SplitResult) -> WebSocketURI:
+    path, query = (
+        quote(part, _URL_PUNCTUATION, errors="replace") for part in (url.path, url.query)
+    )
+    return parse_uri(url._replace(path=path, query=query).geturl())

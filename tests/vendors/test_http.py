@@ -189,7 +189,7 @@ def test_retry_after_is_read_in_each_form(headers, wait_s):
     [
         (Answer(status=401), "auth", 1),
         (Answer(status=404), "endpoint", 1),
-        (Answer(status=307, headers={"Location": "/other"}), "endpoint", 1),
+        (Answer(status=307, headers={"Location": "http://127.0.0.1:1/"}), "endpoint", 1),
         (Answer(status=429), "rate_limit", 3),
         (Answer(status=429, headers={"Retry-After": "86400"}), "rate_limit", 1),
         (Answer(b"cut", headers={"Content-Length": "99"}), "dropped", 1),

@@ -1,0 +1,1 @@
+"""The way to a remote endpoint: secrets, headers, certificates, proxies and sockets."""

@@ -1,0 +1,79 @@
+"""Where secrets are read from, and how they are told from settings."""
+
+import os
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from dotenv import dotenv_values
+
+from captionbench.harness.errors import InputError
+
+_SECRET_NAME = re.compile(
+    r"(key|token|secret|sig|signature|password|pwd|auth|authorization|credentials?|jwt|^code)$",
+    re.IGNORECASE,
+)
+_LOOKS_RANDOM = re.compile(r"(?=[A-Za-z]{0,40}\d)[A-Za-z0-9]{20}|[0-9a-f]{8}(-[0-9a-f]{4,12}){4}")
+_VARIABLE = re.compile(r"\$\{env\.([^{}]*)\}")
+
+
+def environment(*names: str) -> str | None:
+    """The first of these variables that is set, in the environment or else in ./.env."""
+    for name in names:
+        if value := os.environ.get(name, "").strip():
+            return value
+    saved = saved_variables()
+    return next((saved[name] for name in names if name in saved), None)
+
+
+def saved_variables() -> dict[str, str]:
+    try:
+        saved = dotenv_values(".env", encoding="utf-8-sig")
+    except (OSError, UnicodeDecodeError) as error:
+        raise InputError(".env cannot be read; it must be UTF-8 text") from error
+    return {name: value.strip() for name, value in saved.items() if value}
+
+
+def is_secret(name: str, value: object) -> bool:
+    """Whether a query parameter, header or setting seems to be a credential."""
+    return isinstance(value, str) and bool(_SECRET_NAME.search(name) or _LOOKS_RANDOM.search(value))
+
+
+def without_secrets(settings: Mapping[str, Any]) -> dict[str, Any]:
+    def shown(name: str, value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return without_secrets(value)
+        if isinstance(value, list | tuple):
+            return [shown(name, item) for item in value]
+        return "***" if is_secret(name, value) else value
+
+    return {name: shown(name, value) for name, value in settings.items()}
+
+
+def secrets_in(value: Any, name: str = "") -> list[str]:
+    """What `without_secrets` would hide."""
+    if isinstance(value, Mapping):
+        return [secret for key, item in value.items() for secret in secrets_in(item, key)]
+    if isinstance(value, list | tuple):
+        return [secret for item in value for secret in secrets_in(item, name)]
+    if not is_secret(name, value):
+        return []
+    return [value, re.sub(r"^(Bearer|Token|Basic) ", "", value)]
+
+
+def with_variables(text: str, place: str) -> tuple[str, list[str]]:
+    """With each ${env.NAME} replaced, and the values that went in."""
+    values = []
+
+    def value_of(found: re.Match[str]) -> str:
+        if not (value := environment(found[1])):
+            raise InputError(f"{place}: set {found[1]}, or add it to .env")
+        values.append(value)
+        return value
+
+    return _VARIABLE.sub(value_of, text), values
+
+
+def variable_name(given: str, option: str) -> str:
+    """For messages. A secret that was pasted in place of its variable's name is not printed."""
+    return given if re.fullmatch("[A-Z_][A-Z0-9_]*", given) else f"the {option} variable"

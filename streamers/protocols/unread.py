@@ -1,0 +1,93 @@
+"""Finding text in a message from which a protocol took no caption.
+
+Vendors add kinds of message. If one carries the partials, every delay is overstated and nothing
+fails, so the only defence is to notice that words went by.
+"""
+
+import re
+from collections import deque
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+
+from captionbench.harness.captions import Caption, Note
+from captionbench.harness.plain_text import shortened
+
+_REMEMBERED_MESSAGES = 32
+_MOST_WARNINGS = 3  # of one connection
+_NAME_CHARACTERS = 70
+_TYPE_FIELDS = ("type", "message_type", "event", "object", "message")
+# Under such a name, one word is text. Under any other it takes a phrase, as ids are strings too.
+_holds_captions = re.compile(
+    r"(?<!con)text$|transcript(ion)?$|^(delta|partial|intermediate|content|word)$"
+    r"|(caption|hypothesis|utterance|sentence)$",
+    re.IGNORECASE,
+).search
+_is_phrase = re.compile(r"[^\W\d]\W? [^\W\d]+\W? [^\W\d]|[\u0e00-\u0e7f\u3040-\u9fff]{3}").search
+_is_name = re.compile(r"[A-Za-z_.:-]+").fullmatch
+_OUR_OWN_WORDS = ("prompt", "instructions", "keywords")  # settings, when they are echoed
+_NOT_LETTERS = re.compile(r"<\w+>|[\W_]+")  # a marker such as <end> is no text
+
+
+class UnreadText:
+    """One connection's. Text that only repeats what was lately shown is no loss."""
+
+    def __init__(self) -> None:
+        self._shown: deque[Sequence[Caption]] = deque(maxlen=_REMEMBERED_MESSAGES)
+        self._last = b""
+        self._warnings: set[str] = set()
+
+    def shown(self, captions: Sequence[Caption]) -> None:
+        self._shown.append(captions)
+
+    def examine(self, message: bytes) -> Note | None:
+        """A warning, once for each kind of message. It has no text, so that warnings add up."""
+        if message == self._last or len(self._warnings) == _MOST_WARNINGS:
+            return None
+        self._last = message
+        try:
+            fields = msgspec.json.decode(message)
+        except msgspec.DecodeError:
+            fields = message.decode(errors="replace")
+        name = next((name for name, text in _texts(fields, "") if self._is_news(text)), None)
+        if name is None or (where := _where(fields, name)) in self._warnings:
+            return None
+        self._warnings.add(where)
+        return Note(
+            "warning",
+            f"it sent text that was not understood ({where}), so delays and errors may read too "
+            "high; see the messages with --keep-messages",
+        )
+
+    def _is_news(self, text: str) -> bool:
+        if self._shown and any(text == caption.text for caption in self._shown[-1]):
+            return False
+        segments = {each.segment: each.text for captions in self._shown for each in captions}
+        screen = "".join(segments[number] for number in sorted(segments))
+        return _letters(text) not in _letters(screen)
+
+
+def _texts(value: Any, name: str) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            if key not in _OUR_OWN_WORDS:
+                yield from _texts(item, key)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _texts(item, name)
+    elif isinstance(value, str) and value and (_holds_captions(name) or _is_phrase(value)):
+        yield name, value
+
+
+def _letters(text: str) -> str:
+    return _NOT_LETTERS.sub("", text).casefold()
+
+
+def _where(fields: Any, name: str) -> str:
+    if not isinstance(fields, dict):
+        return "a message with no named fields"
+    kinds = (fields.get(field) for field in _TYPE_FIELDS)
+    kind = next((kind for kind in kinds if isinstance(kind, str) and _is_name(kind)), None)
+    field = f'the field "{shortened(name, _NAME_CHARACTERS)}"'
+    return f'{field} of "{shortened(kind, _NAME_CHARACTERS)}"' if kind else field
