@@ -1,5 +1,6 @@
 """What holding captions against their sound finds, with no transcript. Times are run time."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
@@ -28,3 +29,7 @@ class Misfit(Struct, frozen=True, omit_defaults=True):
     start: float
     end: float
     text: str = ""  # a few words of them
+
+
+def overlap_s(spans: Iterable[Span], within: Span) -> float:
+    return sum(max(min(s.end, within.end) - max(s.start, within.start), 0.0) for s in spans)

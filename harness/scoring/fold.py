@@ -16,6 +16,8 @@ from captionbench.harness.run.info import CLEAN, FORMAT, EndpointInfo, RunInfo, 
 from captionbench.harness.run.records import Record
 from captionbench.harness.scoring.differences.paired import PairedClips
 from captionbench.harness.scoring.differences.ranking import ranking
+from captionbench.harness.scoring.found.streams import FoundStreams, for_no_transcript
+from captionbench.harness.scoring.found.watch import FoundWatch
 from captionbench.harness.scoring.markup.references import as_written, with_marked_words
 from captionbench.harness.scoring.markup.summary import markup_notes
 from captionbench.harness.scoring.rows.health import Health, LiveState
@@ -43,6 +45,8 @@ class Fold:
         references: Mapping[tuple[str, str], Reference],
         on_clip: Callable[[ClipVerdict], None] | None = None,
     ) -> None:
+        if info.no_transcript:
+            info, references = for_no_transcript(info, references)
         self._info = info
         mark = as_written if info.scoring.literal else with_marked_words
         self._references = references = {key: mark(each) for key, each in references.items()}
@@ -51,7 +55,7 @@ class Fold:
         self._on_clip = on_clip
         self._results = Results(info, references)
         has_pairs = len(info.conditions) > 1 or len(info.endpoints) > 1
-        self._paired = PairedClips(info.scoring) if has_pairs else None
+        self._paired = PairedClips(info.scoring) if has_pairs and not info.no_transcript else None
         self.rows = self._results.rows
         self.health = self._results.health
         self._pacing = Pacing(info.scoring, self._results.windows)
@@ -63,6 +67,15 @@ class Fold:
         self._streams: dict[str, tuple[StreamWatch, WorkerWatch]] = {}
         self._reader = cache(self._new_reader)
         self._phrases: dict[tuple[str, str], list[Phrase]] = {}
+        self._found = (
+            FoundStreams(info, self._results, self._feed, self._reference, self._reader)
+            if info.no_transcript
+            else None
+        )
+
+    @property
+    def has_transcript(self) -> bool:
+        return self._found is None
 
     @property
     def now(self) -> float:
@@ -74,6 +87,12 @@ class Fold:
         return not self._pacing.invalid_reasons()
 
     def feed(self, record: Record) -> None:
+        if self._found:
+            self._found.take(record)
+        else:
+            self._feed(record)
+
+    def _feed(self, record: Record) -> None:
         match record:
             case records.CaptionsShown():
                 self._stream(record).show(record)
@@ -114,6 +133,8 @@ class Fold:
 
     def finish(self) -> None:
         """The log has no more records. Whatever is still open was cut short by us."""
+        if self._found:
+            self._found.finish()
         if not self._workers and not any(row.clips for row in self.rows.values()):
             self._incomplete.add("the log is empty")
         for worker in self._workers.values():
@@ -152,7 +173,10 @@ class Fold:
 
     def live(self) -> dict[tuple[str, str], LiveState]:
         """By endpoint and condition. Reading it changes no verdict."""
-        return live_states(self._workers.values(), self._results)
+        states = live_states(self._workers.values(), self._results)
+        if self._found:
+            self._found.live(states)
+        return states
 
     def _worker(self, name: str) -> WorkerWatch:
         return self._workers.setdefault(name, WorkerWatch(name))
@@ -162,7 +186,7 @@ class Fold:
             stream, worker = self._streams[record.stream]
         except KeyError:
             raise InputError(f'the log is damaged: stream "{record.stream}" is not open') from None
-        worker.now = record.at
+        worker.now = max(worker.now, record.at)
         return stream
 
     def _health(self, endpoint: str, condition: str) -> Health:
@@ -188,9 +212,12 @@ class Fold:
         worker.now = opened.at
         lane = Lane(self._health(opened.endpoint, opened.condition))
         lane = worker.lanes.setdefault((opened.endpoint, opened.condition, opened.lane), lane)
-        stream = StreamWatch(opened, self._results, lane, self._reader(""), self._give_verdict)
+        kind = FoundWatch if self._found else StreamWatch
+        stream = kind(opened, self._results, lane, self._reader(""), self._give_verdict)
         worker.streams[opened.stream] = stream
         self._streams[opened.stream] = stream, worker
+        if self._found and isinstance(stream, FoundWatch):
+            self._found.opened(stream)
 
     def _schedule(self, scheduled: records.ClipScheduled) -> None:
         stream = self._stream(scheduled)
@@ -205,6 +232,9 @@ class Fold:
         worker = self._worker(tick.worker)
         worker.now = tick.at
         self._pacing.add_tick(tick)
+        if self._found:
+            self._found.advance(list(worker.streams), tick.at)
+            return
         for stream in worker.streams.values():
             stream.advance(tick.at)
 

@@ -3,7 +3,7 @@
 docs/figure-table.md says what each number means. None is what could not be measured.
 """
 
-from typing import Any, NotRequired, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 from captionbench.harness.reference import Speech
 from captionbench.harness.run.info import Route
@@ -235,6 +235,37 @@ class StallFigures(TypedDict):
     longest_s: float | None
 
 
+class FoundFigures(TypedDict):
+    share: float | None
+    words: int | None
+
+
+class UncaptionedFigures(TypedDict):
+    share: float | None
+    total_s: float | None
+    speech_s: float | None
+    count: int | None
+    longest_s: float | None
+    gaps: Entries  # each with its `clip`, `start_s` and `end_s`
+
+
+class MisfitFigures(TypedDict):
+    share: float | None
+    total_s: float | None
+    examined_s: float | None
+    count: int | None
+    longest_s: float | None
+    stretches: Entries  # as gaps, with their `kind` and some of their `text`
+    by_kind: dict[str, float | None]
+
+
+class DisagreementFigures(TypedDict):
+    rate: float | None
+    words: int
+    sampled_s: float
+    recognisers: list[str]
+
+
 class Row(TypedDict):
     """One endpoint, under one condition, on one kind of speech."""
 
@@ -244,6 +275,7 @@ class Row(TypedDict):
     subset: str | None  # None in the row of all clips
     group: NotRequired[dict[str, str]]
     route: Route
+    basis: NotRequired[Literal["transcript", "no transcript"]]  # a stored summary may lack it
     covers: dict[str, list[str]]
     streams: StreamTotals
     clips: ClipTotals
@@ -257,6 +289,7 @@ class Row(TypedDict):
     latency_ms: Latencies
     drift: DriftFigures
     stability: Stability
+    found: NotRequired[FoundFigures]
     word_times: WordTimeFigures
     real_time_factor: float | None
     accuracy: AccuracyFigures
@@ -282,6 +315,9 @@ class Row(TypedDict):
     retries: NotRequired[RetryFigures]
     outages: NotRequired[OutageFigures]
     stalls: NotRequired[StallFigures]
+    uncaptioned_speech: NotRequired[UncaptionedFigures]
+    misfit: NotRequired[MisfitFigures]
+    disagreement: NotRequired[DisagreementFigures]
     transport: NotRequired[dict[str, dict[str, float]]]
     cost: NotRequired[dict[str, dict[str, float]]]
     usage: NotRequired[dict[str, float]]

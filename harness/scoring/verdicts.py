@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from captionbench.harness.display import Display
+from captionbench.harness.findings import Misfit, Span
 from captionbench.harness.reference import Prediction, Reference
 from captionbench.harness.scoring.scorers.counts import Scores
 
@@ -81,6 +82,15 @@ class Captioned(Struct, frozen=True):
     showing: Showing | None = None  # None for a whole-clip transcript
 
 
+class Sought(Struct, frozen=True):
+    """What came of holding the captions of a clip against its sound, with no transcript."""
+
+    gaps: tuple[Span, ...] = ()
+    misfits: tuple[Misfit, ...] = ()
+    found_words: int = 0
+    words: int = 0  # that were shown, but for those whose sound we did not have
+
+
 class ClipVerdict(Struct, frozen=True):
     """All that was found about one playing of one clip. A `RowTally` adds these up."""
 
@@ -98,3 +108,5 @@ class ClipVerdict(Struct, frozen=True):
     shown_words: int = 0  # of the last text, counted as erased words are
     flushed_words: int = 0
     untimed_words: int = 0
+    # Only with no transcript. The reference then holds just the shown words that were found.
+    sought: Sought | None = None

@@ -11,6 +11,7 @@ from captionbench.harness.run.records import Failure
 from captionbench.harness.scoring.distribution import Distribution
 from captionbench.harness.scoring.figures import Figure, Figures, delay
 from captionbench.harness.scoring.rows.drift import RunDrift
+from captionbench.harness.scoring.rows.sound import SoundTally
 
 LISTED_MESSAGES = 20
 _MESSAGE_CHARACTERS = 300
@@ -67,6 +68,10 @@ class LiveState(Struct):
     overdue_words: int | None = 0  # ended over 2 s ago, and the screen has not reached them
     lag_drift_ms_per_min: float | None = None  # of the last few minutes, and 0 unless clear
     timestamp_drift_ms_per_min: float | None = None
+    # With no transcript, these stand in for the lag, the age and the overdue words.
+    down_streams: int = 0
+    uncaptioned_s: float = 0.0  # of speech whose captions are due, since the last caption
+    found_delay_s: float | None = None  # the mean, of the last minute that was examined
 
 
 class Messages:
@@ -112,6 +117,7 @@ class Health:
         self.stall_ms = 0
         self.longest_stall_ms = 0
         self.drift = RunDrift()
+        self.sound = SoundTally()
         self._waited_ms = 0
         self._causes = Messages()
         self._notes = Messages()
@@ -176,6 +182,7 @@ class Health:
                 "total_s": self.stall_ms / 1000,
                 "longest_s": self.longest_stall_ms / 1000 if self.stalls else None,
             },
+            **self.sound.figures(),
             "transport": self._values("transport"),
             "cost": self._values("cost"),
             "notes": notes,

@@ -53,7 +53,8 @@ class Results:
     def __init__(self, info: RunInfo, references: Mapping[tuple[str, str], Reference]) -> None:
         self.settings = info.scoring
         self._soak = info.soak
-        self.windows = Windows(info.scoring)
+        self._has_transcript = not info.no_transcript
+        self.windows = Windows(info.scoring, self._has_transcript)
         self.usage: defaultdict[str, list[dict[str, float]]] = defaultdict(list)
         self._endpoints = {endpoint.label: endpoint for endpoint in info.endpoints}
         self._grouping = Grouping(references.values(), info.scoring.group_by)
@@ -120,11 +121,12 @@ class Results:
             "subset": group.name if group else None,
             **({"group": group._asdict()} if group else {}),
             "route": self._endpoints[label].route,
+            "basis": "transcript" if self._has_transcript else "no transcript",
             "covers": {
                 "datasets": sorted({dataset for dataset, _ in origins if dataset}),
                 "subsets": sorted({subset for _, subset in origins if subset}),
             },
-            **tally.figures(self.settings),
+            **tally.figures(self.settings, self._has_transcript),
         }
 
     def _usage(self, endpoint: EndpointInfo) -> Figures:

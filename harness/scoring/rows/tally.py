@@ -77,10 +77,13 @@ class RowTally:
             for delay_s in delays_s:
                 self.clip_delays[name].add(delay_s)
         self.counts.update(clip_counts(clip))
-        self._word_times.add_clip(clip)
+        if clip.sought is None:
+            self._word_times.add_clip(clip)
 
-    def figures(self, settings: ScoringSettings) -> Figures:
-        timing = timing_figures({**self.counts, **on_time_counts(self.settled, settings)})
+    def figures(self, settings: ScoringSettings, has_transcript: bool = True) -> Figures:
+        counts = {**self.counts, **on_time_counts(self.settled, settings)}
+        timing = timing_figures(counts, has_transcript)
+        has_curve = has_transcript and timing["timed_words"]
         delays = {"first": self.first, "settled": self.settled, "final": self.final}
         curve = zip(_CURVE_S, self.settled.shares_within(_CURVE_S), strict=True)
         return {
@@ -88,7 +91,7 @@ class RowTally:
             "clips": {"count": self.clips, "failed": self.failed_clips},
             **timing,
             "late_revisions": self.late_revisions,
-            "on_time_curve": [list(point) for point in curve] if timing["timed_words"] else [],
+            "on_time_curve": [list(point) for point in curve] if has_curve else [],
             "latency_ms": {
                 name: each.figures() for name, each in (delays | self.clip_delays).items()
             },

@@ -120,7 +120,7 @@ def clip_delays(clip: ClipVerdict) -> dict[str, list[float | None]]:
     """Those of a clip as a whole, in seconds. Each needs the time of the speech's start or end."""
     reference = clip.captioned.reference
     said = [word for word in reference.words or () if word.basis != "unspoken"]
-    if not clip.words:
+    if not clip.words or clip.sought is not None:
         return {"first_text": [], "finalisation": []}
     starts_timed = said[0].is_timed and all(s.start >= said[0].start for s in reference.stretches)
     ends_timed = said[-1].is_timed and all(s.end <= said[-1].end for s in reference.stretches)
@@ -132,7 +132,9 @@ def clip_delays(clip: ClipVerdict) -> dict[str, list[float | None]]:
 
 def clip_counts(clip: ClipVerdict) -> dict[str, int]:
     showing = clip.captioned.showing
-    return {
+    sought = clip.sought
+    found = {"found_words": sought.found_words, "sought_words": sought.words} if sought else {}
+    return found | {
         "erased_words": clip.erased_words,
         "shown_words": clip.shown_words,
         "flushed_words": clip.flushed_words,
@@ -146,9 +148,9 @@ def on_time_counts(settled: Distribution, settings: ScoringSettings) -> dict[str
     return within | {"timed_words": settled.count + settled.missed}
 
 
-def timing_figures(counts: Mapping[str, int]) -> Figures:
+def timing_figures(counts: Mapping[str, int], has_transcript: bool = True) -> Figures:
     """Of any sum of `clip_counts`, `on_time_counts` and the words that were never captioned."""
-    plain = (
+    as_counted = (
         "timed_words",
         "flushed_words",
         "untimed_words",
@@ -156,10 +158,17 @@ def timing_figures(counts: Mapping[str, int]) -> Figures:
         "words_never_captioned",
     )
     erased, shown = counts.get("erased_words", 0), counts.get("shown_words", 0)
+    found = counts.get("found_words", 0)
+    # Without a transcript, nobody knows how many words should have been on time.
+    all_words = counts["timed_words"] if has_transcript else 0
     return {
-        **{name: counts.get(name, 0) for name in plain},
+        "found": {
+            "share": share(found, counts.get("sought_words", 0)),
+            "words": None if has_transcript else found,
+        },
+        **{name: counts.get(name, 0) for name in as_counted},
         "on_time": {
-            name.removeprefix("within "): share(count, counts["timed_words"])
+            name.removeprefix("within "): share(count, all_words)
             for name, count in counts.items()
             if name.startswith("within ")
         },

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from captionbench.harness.run.info import ScoringSettings
 from captionbench.harness.scoring.distribution import Distribution
 from captionbench.harness.scoring.figures import Figures
+from captionbench.harness.scoring.rows.sound import of_window
 from captionbench.harness.scoring.rows.timing import clip_counts, on_time_counts, timing_figures
 from captionbench.harness.scoring.scorers.counts import share
 from captionbench.harness.scoring.verdicts import ClipVerdict, WordVerdict
@@ -27,7 +28,8 @@ class Window:
 
 
 class Windows:
-    def __init__(self, settings: ScoringSettings) -> None:
+    def __init__(self, settings: ScoringSettings, has_transcript: bool = True) -> None:
+        self._has_transcript = has_transcript
         self.length_s = settings.window_s
         self.offset_s = 0.0  # of the run being read, when several are merged
         self._settings = settings
@@ -50,7 +52,7 @@ class Windows:
     def add_clip(self, owner: Owner, clip: ClipVerdict) -> None:
         if self.length_s and clip.captioned.showing:
             counts = self._window(owner, clip.captioned.showing.start).counts
-            for name in ("errors", "reference_words"):
+            for name in ("errors", "reference_words") if "accuracy" in clip.scores else ():
                 counts[name] += clip.scores["accuracy"].counts[name]
             counts.update(clip_counts(clip))
 
@@ -61,7 +63,8 @@ class Windows:
             for owner in (row, row[:2]):
                 window.merge(self._windows.get((index, owner)) or Window())
             counts, settled = window.counts, window.settled
-            timing = timing_figures({**counts, **on_time_counts(settled, self._settings)})
+            on_time = on_time_counts(settled, self._settings)
+            timing = timing_figures({**counts, **on_time}, self._has_transcript)
             rows.append(
                 self._span(index)
                 | {
@@ -74,6 +77,7 @@ class Windows:
                     "stalls": counts["stalls"],
                     "words_never_captioned": counts["words_never_captioned"],
                 }
+                | ({} if self._has_transcript else {"found": timing["found"], **of_window(counts)})
             )
         return rows
 

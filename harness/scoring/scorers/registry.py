@@ -29,6 +29,7 @@ _HOMES = {
     "custom": "custom",
 }
 _OF_LABELS = ("keyword", "intent", "sounds", "reported")
+OF_THE_SCREEN = ("reading_speed", "screen")  # these need no transcript
 
 
 class Scorer(Protocol):

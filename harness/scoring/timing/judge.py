@@ -47,6 +47,7 @@ class Judge:
         on_clip: Callable[[ClipState, float], None],
     ) -> None:
         self.points = points
+        self.align = align
         self.attribution = Attribution(programme)
         self.next_batch = opened_at + settings.horizon_s
         self._settings = settings
@@ -82,7 +83,7 @@ class Judge:
         programme.admit(math.inf if everything else now + settings.early_s)
         shown, said = self._screen.tokens(), programme.said
 
-        matches = align(shown, said, settings)
+        matches = self.align(shown, said, settings)
         # The watch counts as lost only what a failed connection had not yet got right.
         for shown_at, said_at in matches:
             link = shown[shown_at].link

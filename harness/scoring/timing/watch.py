@@ -33,7 +33,7 @@ from captionbench.harness.scoring.timing.segment import LinkWatch
 from captionbench.harness.scoring.timing.silence import Lane, Stalls
 from captionbench.harness.scoring.timing.spill import SPILLED, Spill
 from captionbench.harness.scoring.timing.tokens import Phrase, Reader, plain
-from captionbench.harness.scoring.verdicts import ClipVerdict
+from captionbench.harness.scoring.verdicts import ClipVerdict, WordVerdict
 
 
 class StreamWatch:
@@ -61,7 +61,7 @@ class StreamWatch:
             self.programme,
             LagPoints(self.health.drift, results.windows.offset_s),
             is_lost=self._is_lost,
-            on_words=lambda clip, words: self._rows.add_words(clip.reference, words),
+            on_words=self._add_words,
             on_clip=self._give_verdict,
         )
         self.backlog = Backlog(settings, self.screen, self.programme)
@@ -209,9 +209,16 @@ class StreamWatch:
         # A caption file has no connection to lose.
         return bool(self._links or self._failure or self.lane.in_outage)
 
+    def _add_words(self, clip: ClipState, words: list[WordVerdict]) -> None:
+        self._rows.add_words(clip.reference, words)
+
     def _give_verdict(self, clip: ClipState, now: float) -> None:
-        if clip.left_out:
-            return
+        if not clip.left_out:
+            verdict = self._verdict(clip, now)
+            self._rows.add_clip(verdict)
+            self._on_clip(verdict)
+
+    def _verdict(self, clip: ClipState, now: float) -> ClipVerdict:
         opened = self.opened
         self._spill.add(clip)
         captioned = clip.captioned(self._flushed_from, now, self._settings)
@@ -219,7 +226,7 @@ class StreamWatch:
             viewing = self._viewer.view(showing, clip.shown_writings())
             captioned = replace(captioned, showing=replace(showing, viewing=viewing))
         sizes = [(len(plain(word.text)), word.flushed) for word in clip.shown]
-        verdict = ClipVerdict(
+        return ClipVerdict(
             opened.endpoint,
             opened.condition,
             captioned,
@@ -235,8 +242,6 @@ class StreamWatch:
             flushed_words=sum(size for size, flushed in sizes if flushed),
             untimed_words=_untimed_words(captioned.reference),
         )
-        self._rows.add_clip(verdict)
-        self._on_clip(verdict)
 
 
 def _untimed_words(reference: Reference) -> int:
