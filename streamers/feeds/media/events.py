@@ -56,6 +56,7 @@ class Down:
     """The stream is not there yet, or has dropped. The reader goes on trying."""
 
     reason: str
+    ended: bool = False  # its playlist says that no more will come
 
 
 ReturnEvent = Began | ReturnedSound | ReturnedScreen | Reached | Trouble | Down
