@@ -1,4 +1,4 @@
-"""Offering the planted endpoint, or one that runs here, over the Deepgram protocol."""
+"""Offering the planted endpoint, or one that runs here, to other programs."""
 
 import asyncio
 import gc
@@ -6,6 +6,7 @@ import signal
 import ssl
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import ExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -21,15 +22,35 @@ from captionbench.harness.engine.headroom import make_room_for_sockets
 from captionbench.harness.errors import InputError, needs_extra, unknown_choice
 from captionbench.harness.progress import Progress, silent
 from captionbench.scenarios.word_times import with_word_times
+from captionbench.streamers.broadcast.ingest import Ingest
 from captionbench.streamers.registry import KINDS, create_endpoint
 from captionbench.streamers.server import websocket
+from captionbench.streamers.server.broadcast.captioner import captioning
+from captionbench.streamers.server.broadcast.hold import Timing
 from captionbench.streamers.server.planted.behaviour import Behaviour
 from captionbench.streamers.server.planted.endpoint import PlantedEndpoint, Sent
+from captionbench.streamers.server.planted.lossy import FINDING_S
 from captionbench.streamers.server.session import Service
 
 PLANTED = "planted"
 LOOPBACK = "127.0.0.1"
 _MOST_CLIENTS = 4_000  # more than one process can answer
+_LONGEST_HOLD_S = 300
+
+
+@dataclass(frozen=True)
+class AsCaptioner:
+    """How `--broadcast` returns the programme."""
+
+    hold_s: float = 0.0
+    advance_s: float = 0.0
+    push: Ingest | None = None
+
+    def __post_init__(self) -> None:
+        if self.hold_s > _LONGEST_HOLD_S:
+            raise InputError(f"--hold may be {_LONGEST_HOLD_S}s at most")
+        if self.advance_s > self.hold_s:
+            raise InputError("--advance moves captions into the held video, so --hold as long")
 
 
 def serve(
@@ -47,11 +68,14 @@ def serve(
     ready: Callable[[str], None],
     track: str | None = None,
     channel: str | None = None,
+    broadcast: AsCaptioner | None = None,
 ) -> None:
-    """Serve `NAME[:TARGET]` until interrupted. `ready` is given the URL."""
+    """Serve `NAME[:TARGET]` until interrupted. `ready` is given the URLs, one to a line."""
     name, target = name_and_target(endpoint)
     if name not in KINDS and (name, target) != (PLANTED, None):
         raise unknown_choice("endpoint", endpoint, [PLANTED, *KINDS])
+    if broadcast and (webrtc or certificate):
+        raise InputError("--broadcast takes plain RTMP, so drop --webrtc and --certificate")
     tls = _tls(certificate) if certificate else None
     with ExitStack() as files:
         served: Endpoint
@@ -68,9 +92,13 @@ def serve(
 
         async def until_stopped() -> None:
             stopped, loop = asyncio.Event(), asyncio.get_running_loop()
-            async with serving(served, name, host, port, tls, progress, webrtc) as url:
+            async with (
+                broadcasting(served, broadcast, host, port, progress)
+                if broadcast
+                else serving(served, name, host, port, tls, progress, webrtc)
+            ) as url:
                 signal.signal(signal.SIGTERM, lambda *_: loop.call_soon_threadsafe(stopped.set))
-                ready(url)
+                ready(url if isinstance(url, str) else "\n".join(url))
                 await stopped.wait()
 
         with asyncio.Runner(loop_factory=new_pacing_loop) as runner, suppress(KeyboardInterrupt):
@@ -99,6 +127,31 @@ async def serving(
         service = Service(endpoint, name, traits.sample_rate, traits.ends_turns)
         async with listening(service, host, port, tls) as url:
             yield url
+    finally:
+        await endpoint.stop()
+
+
+@asynccontextmanager
+async def broadcasting(
+    endpoint: Endpoint,
+    manner: AsCaptioner,
+    host: str = LOOPBACK,
+    port: int = 0,
+    progress: Progress = silent,
+) -> AsyncIterator[list[str]]:
+    """Start an endpoint, and caption programmes with it until the block ends.
+
+    Gives the ingest's URL, and then the return's unless that is pushed.
+    """
+    timing = Timing(manner.hold_s, manner.advance_s)
+    if isinstance(endpoint, PlantedEndpoint):
+        # No frame may leave before the endpoint can know which words belong in it.
+        least_s = manner.advance_s + FINDING_S - endpoint.behaviour.delay
+        timing = Timing(max(manner.hold_s, least_s), manner.advance_s, at_once=True)
+    try:
+        service = Service(endpoint, "", (await endpoint.start(progress)).sample_rate)
+        async with captioning(service, host, port, timing, manner.push, progress) as addresses:
+            yield addresses
     finally:
         await endpoint.stop()
 

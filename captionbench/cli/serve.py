@@ -34,17 +34,42 @@ def command(
     webrtc: Annotated[
         bool, typer.Option("--webrtc", help="Take calls over WebRTC, in place of WebSocket.")
     ] = False,
+    broadcast: Annotated[
+        bool,
+        typer.Option("--broadcast", help="Take a programme over RTMP, and return it with CEA-608."),
+    ] = False,
+    hold: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Return the programme this much later.")
+    ] = None,
+    advance: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Put captions this much earlier in it.")
+    ] = None,
+    push: Annotated[
+        str | None, typer.Option(metavar="URL", help="Send it there, and not to one who pulls.")
+    ] = None,
     **sound: Any,
 ) -> None:
-    """Offer a local model, or the planted endpoint, over the Deepgram protocol."""
+    """Offer a local model, or the planted endpoint, over the Deepgram protocol or RTMP."""
     from captionbench.api.running.scenario import read_assignment
-    from captionbench.api.serve import serve
+    from captionbench.api.serve import AsCaptioner, serve
     from captionbench.cli.console import progress
+    from captionbench.harness.errors import InputError
+    from captionbench.harness.options import read_seconds
+    from captionbench.streamers.broadcast.ingest import Ingest
+
+    if not broadcast and (hold or advance or push):
+        raise InputError("--hold, --advance and --push go with --broadcast")
+    captioner = AsCaptioner(
+        read_seconds(hold or 0, "--hold"),
+        read_seconds(advance or 0, "--advance"),
+        Ingest.read(push, "--push") if push else None,
+    )
 
     def ready(url: str) -> None:
         print(url, flush=True)
-        name = "webrtc" if webrtc else "deepgram"
-        progress(f"Measure it with --endpoint {name}:{url}; Ctrl-C stops it.")
+        name = "broadcast" if broadcast else "webrtc" if webrtc else "deepgram"
+        flags = " --option captions=".join(url.splitlines())
+        progress(f"Measure it with --endpoint {name}:{flags}; Ctrl-C stops it.")
 
     serve(
         endpoint,
@@ -58,5 +83,6 @@ def command(
         webrtc=webrtc,
         progress=progress,
         ready=ready,
+        broadcast=captioner if broadcast else None,
         **sound,
     )

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from captionbench.harness.captions import Caption, CaptionWord
 from captionbench.streamers.server.planted.behaviour import Behaviour
+from captionbench.streamers.server.planted.lossy import LossyFollower
 from captionbench.streamers.server.planted.script import ClipSpan, Follower, KnownClips
 
 # In no language, so that each is one error whichever way the texts are aligned.
@@ -56,12 +57,16 @@ _Step = Literal["show", "flicker", "wrong", "correct", "finalise", "end_turn"]
 
 class Captioner:
     def __init__(
-        self, script: KnownClips, behaviour: Behaviour, speaker: str | None = None
+        self,
+        script: KnownClips,
+        behaviour: Behaviour,
+        speaker: str | None = None,
+        lossy: bool = False,
     ) -> None:
         self._script = script
         self._behaviour = behaviour
         self._speaker = speaker
-        self._follower = Follower(script)
+        self._follower = LossyFollower(script) if lossy else Follower(script)
         self._random = Random()
         self._numbers = itertools.count()
         self._coming: Iterator[HeardWord] = iter(())

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Protocol, runtime_checkable
 
 from msgspec import Struct, structs
 
@@ -37,6 +38,14 @@ class Sent(Struct, frozen=True, omit_defaults=True, gc=False):
     finalised: tuple[SentWord, ...] = ()
     erased: int = 0
     flushed: bool = False
+
+
+@runtime_checkable
+class CarriedListener(Protocol):
+    """Its audio came through a codec, and it puts captions back into that programme."""
+
+    def due(self, audio_s: float) -> None:
+        """Where in the connection's audio the next captions belong."""
 
 
 class PlantedEndpoint:
@@ -83,9 +92,9 @@ class _PlantedConnection:
         self._number = number
         self._listener = listener
         self._disconnect_at_s = behaviour.disconnect_at
-        self._captioner = Captioner(
-            endpoint.script, behaviour, str(number) if behaviour.sign else None
-        )
+        self._carried = listener if isinstance(listener, CarriedListener) else None
+        speaker = str(number) if behaviour.sign else None
+        self._captioner = Captioner(endpoint.script, behaviour, speaker, bool(self._carried))
         endpoint.open.add(number)
 
     def write(self, frame: bytes) -> bool:
@@ -114,6 +123,8 @@ class _PlantedConnection:
         record = self._endpoint.record
         for message in messages:
             at = self._endpoint.clock()
+            if self._carried:
+                self._carried.due(message.due_s)
             self._listener.arrived()
             self._listener.show(message.captions)
             if record:

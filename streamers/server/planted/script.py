@@ -43,6 +43,7 @@ class KnownClips:
             raise InputError("planted: no clip has word times, so there is nothing to caption")
         self.bytes_per_s = sample_rate * PCM_SAMPLE_BYTES
         self.had_to_count = False  # some stream's audio was in no clip
+        self.last_found = -1  # the clip that some stream played last
         self.clips = [_script_clip(clip, sample_rate) for clip in clips]
         self._anchors: dict[bytes, tuple[int, int]] = {}
         for number, clip in enumerate(self.clips):
