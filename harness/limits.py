@@ -7,6 +7,7 @@ CHARACTERS_PER_SECOND = 2_000_000  # likewise
 SEGMENT_WORDS = 20_000
 LINE_BYTES = 32 * 2**20
 REDIRECTS = 5  # in one attempt to connect, or one request
+RATE_LIMIT_WAIT_S = 75  # for a connection that the account's limit refuses
 STREAMS = 20_000
 CLIP_HOURS = 24
 GAP_HOURS = 1  # of silence that a recording's timestamps ask for

@@ -34,7 +34,9 @@ def conform(
 
     async def check() -> list[Finding]:
         findings = []
-        async for finding in check_conformance(plan.create(), clip, progress):
+        cap = plan.connections_per_minute
+        checks = check_conformance(plan.create(), clip, progress, connections_per_minute=cap)
+        async for finding in checks:
             on_finding(finding)
             findings.append(finding)
         return findings

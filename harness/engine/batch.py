@@ -24,6 +24,7 @@ async def transcribe_lane(seat: Seat, clips: Sequence[SpooledClip]) -> None:
 async def _transcribe(seat: Seat, clip: SpooledClip) -> Transcribed:
     clock, target = seat.stage.clock, seat.target
     records: list[Record] = []
+    await seat.turns.wait()
     link = Link(target, "", clock, records.append, language=clip.language)
     link.attach(clock.now())
     try:
@@ -41,7 +42,10 @@ async def _transcribe(seat: Seat, clip: SpooledClip) -> Transcribed:
     captions = [screen[segment] for segment in sorted(screen)]
     prediction = _prediction(clip.id, captions, notes, None if link.error else request_s)
     failure = str(link.error) if link.error else None
-    return Transcribed(clock.now(), target.label, seat.round.condition, prediction, failure, notes)
+    kind = link.error.kind if link.error else None
+    return Transcribed(
+        clock.now(), target.label, seat.round.condition, prediction, failure, notes, kind
+    )
 
 
 async def _request(seat: Seat, clip: SpooledClip, link: Link) -> float | None:

@@ -43,6 +43,7 @@ class Target:
     frame_ms: int
     connect_timeout_s: float
     close_timeout_s: float
+    connections_per_minute: float | None = None
 
     @property
     def frame_samples(self) -> int:
@@ -58,6 +59,7 @@ class TargetPlan:
     close_timeout_s: float | None = None
     session_limit_s: float | None = None
     name: str = ""  # the kind of endpoint
+    connections_per_minute: float | None = None
 
     async def start(self, endpoint: Endpoint, progress: Progress) -> Target:
         traits = await endpoint.start(progress)
@@ -75,6 +77,7 @@ class TargetPlan:
             frame_ms,
             self.connect_timeout_s or (_LOCAL_TIMEOUT_S if traits.local else _CONNECT_TIMEOUT_S),
             self.close_timeout_s or (_LOCAL_TIMEOUT_S if traits.local else _CLOSE_TIMEOUT_S),
+            self.connections_per_minute,
         )
 
 

@@ -1,6 +1,7 @@
 """The life of one stream: connect, play, reconnect if allowed, close."""
 
 import asyncio
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from random import Random
@@ -16,6 +17,7 @@ from captionbench.harness.engine.sender import Sender
 from captionbench.harness.engine.spool import SpoolReader
 from captionbench.harness.engine.stage import Stage
 from captionbench.harness.engine.timeline import Slot, Timeline
+from captionbench.harness.engine.turns import Turns, growing_waits
 from captionbench.harness.engine.waiting import either, first_of
 from captionbench.harness.errors import EndpointError
 from captionbench.harness.run.records import (
@@ -29,6 +31,16 @@ from captionbench.harness.run.records import (
     StreamOpened,
 )
 
+_WAITED_FOR_A_TURN = Note("rate_limit", "waited for a turn to connect, outside the clock")
+_LESS_LOAD = Note(
+    "warning", "streams waited for connections_per_minute, so fewer than --streams played at once"
+)
+_LATE_RETURN = Note(
+    "warning",
+    "a reconnection waited for connections_per_minute, and the words said meanwhile count as "
+    "dropped, which is no fault of the recogniser",
+)
+
 
 @dataclass(frozen=True)
 class Seat:
@@ -40,6 +52,7 @@ class Seat:
     lane: int
     reader: SpoolReader
     retries: Retries
+    turns: Turns
 
 
 @dataclass(frozen=True)
@@ -62,14 +75,15 @@ class Stream:
         self._network = PlantedNetwork(stress, random) if stress else None
         self._t0 = 0.0
         self._link: Link | None = None
+        self._notes: list[Note] = []  # from before the stream is in the log
         self._id = seat.stage.new_stream_id()
 
     async def play(self, opening_note: Note | None = None) -> None:
         try:
             attempt = await self._first_attempt()
             sender = self._open()
-            if opening_note:
-                self._log(Noted(self._now(), self._id, opening_note))
+            for note in filter(None, [opening_note, *self._notes]):
+                self._log(Noted(self._now(), self._id, note))
             outcome: Literal["finished", "failed", "stopped"] = "stopped"
             try:
                 outcome = "finished" if await self._play_through(sender, attempt) else "failed"
@@ -86,11 +100,29 @@ class Stream:
         retries = self._seat.retries
         if self._soak:
             # In an outage the programme goes on without waiting for us.
-            return None if retries.in_outage else await self._attempt()
+            return None if retries.in_outage else await self._attempt_in_turn()
         if retries.hopeless:
             link = self._stage.new_link(self._seat.target, self._id, self._language)
             link.ended(retries.hopeless)
             return _Attempt(link, None, 0.0)
+        waits = growing_waits()
+        while True:
+            attempt = await self._attempt_in_turn()
+            wait_s = self._seat.turns.wait_after(attempt.link.error, waits)
+            # Under load, a refusal is the finding: waiting would only lighten the load.
+            if wait_s is None or self._stage.playback.streams > 1:
+                return attempt
+            waited = f"waited, outside the clock, after a refusal: {attempt.link.error}"
+            self._notes.append(Note("rate_limit", waited))
+            attempt.link.abort()
+            await asyncio.sleep(wait_s)
+
+    async def _attempt_in_turn(self) -> _Attempt:
+        if self._seat.turns.is_taken:
+            self._notes.append(_WAITED_FOR_A_TURN)
+            if self._stage.playback.streams > 1:
+                self._notes.append(_LESS_LOAD)
+        await self._seat.turns.wait()
         return await self._attempt()
 
     async def _attempt(self) -> _Attempt:
@@ -164,7 +196,13 @@ class Stream:
         begins_at = max(self._seat.retries.not_before, self._now())
 
         async def attempt_after_waiting() -> _Attempt:
+            nonlocal begins_at
             await asyncio.sleep(begins_at - self._now())
+            begins_at = math.inf  # the wait for a turn is no silence of the endpoint's
+            if self._seat.turns.is_taken:
+                self._log(Noted(self._now(), self._id, _LATE_RETURN))
+            await self._seat.turns.wait()
+            begins_at = self._now()
             return await self._attempt()
 
         attempt = asyncio.create_task(attempt_after_waiting())

@@ -18,6 +18,7 @@ from captionbench.harness.engine.spool import SpoolReader
 from captionbench.harness.engine.stage import Stage
 from captionbench.harness.engine.stream import Seat
 from captionbench.harness.engine.timeline import share_out
+from captionbench.harness.engine.turns import Turns
 from captionbench.harness.engine.waiting import first_cause
 from captionbench.harness.errors import HarnessError
 from captionbench.harness.run.log import LogBuffer
@@ -58,6 +59,10 @@ class Worker:
         stage = self._stage
         stage.log(WorkerStarted(stage.clock.now(), stage.worker, stage.clock.origin))
         outcome: Literal["finished", "stopped"] = "stopped"
+        turns = {
+            label: Turns(target.connections_per_minute, stage.clock.now, lanes.start, lanes.step)
+            for label, target in self._targets.items()
+        }
         streams = len(lanes) * len(self._targets)
         make_room_for_sockets(streams)
         try:
@@ -65,7 +70,7 @@ class Worker:
                 async with asyncio.TaskGroup() as tasks:
                     heartbeat = tasks.create_task(self._beat())
                     for round_ in rounds:
-                        await self._play(round_, lanes)
+                        await self._play(round_, lanes, turns)
                     heartbeat.cancel()
             outcome = "finished"
         except ExceptionGroup as group:
@@ -77,7 +82,7 @@ class Worker:
             stage.log(WorkerEnded(stage.clock.now(), stage.worker, outcome))
             self._output(self._buffer.take())
 
-    async def _play(self, round_: Round, lanes: range) -> None:
+    async def _play(self, round_: Round, lanes: range, turns: Mapping[str, Turns]) -> None:
         playback = self._stage.playback
         play = transcribe_lane if playback.batch else play_lane
         with ExitStack() as files:
@@ -88,7 +93,13 @@ class Worker:
                     for lane in lanes:
                         retries = Retries(Random(f"{playback.seed} {label} {lane}"))
                         seat = Seat(
-                            self._stage, round_, self._targets[label], lane, reader, retries
+                            self._stage,
+                            round_,
+                            self._targets[label],
+                            lane,
+                            reader,
+                            retries,
+                            turns[label],
                         )
                         if clips := shares[lane % playback.jobs]:
                             tasks.create_task(play(seat, clips))

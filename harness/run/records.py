@@ -160,6 +160,7 @@ class Transcribed(_Record, tag="transcribed", frozen=True):
     prediction: Prediction
     failure: str | None = None
     notes: tuple[Note, ...] = ()
+    failure_kind: FailureKind | None = None
 
 
 class EndpointUsage(_Record, tag="usage", frozen=True):

@@ -16,6 +16,7 @@ _BLIND_TO_EXTRA_WORDS = ("on_time.", "terms.recall", "terms.unseen_recall", "ter
 _OF_THE_WHOLE_TEXT = tuple(
     f"accuracy.{name}" for name in ("wer", "cer", "by_dataset", "deletion", "insertions")
 )
+_CHARGED_FOR_LOST_WORDS = (*_OF_THE_WHOLE_TEXT, *_BLIND_TO_EXTRA_WORDS, "words_never_captioned")
 
 
 def unwatched(path: str, row: Row) -> str:
@@ -47,6 +48,11 @@ def extra_words(row: Row) -> int:
     return extra * is_many
 
 
+def account_refusals(row: Row) -> int:
+    """Failures that the user's plan, quota or credit caused."""
+    return row["failures"]["by_kind"]["rate_limit"] if "failures" in row else 0
+
+
 def _missed(path: str, row: Row) -> Iterator[str]:
     figure = declaration(path)
     if figure and figure.until and figure.unit == "ms":
@@ -65,6 +71,8 @@ def _blind_spots(path: str, row: Row) -> Iterator[str]:
     if path.startswith(_OF_THE_WHOLE_TEXT) and accuracy["wer"] != accuracy["wer_without_passages"]:
         passages = "passages that the transcript or recording lacks"
         yield f"{'leaves out' if path.endswith('_without_passages') else 'counts'} {passages}"
+    if path.startswith(_CHARGED_FOR_LOST_WORDS) and account_refusals(row):
+        yield "counts words lost to a limit of the account"
     if path.startswith("stalls.") and row["stalls"]["count"] and _sends_only_finals(row):
         yield "the endpoint sends only finals, so a long utterance counts as a stall"
     if path == "sounds.false_alarms" and row["sounds"]["invented"] and not row["sounds"]["total"]:

@@ -268,7 +268,8 @@ class Fold:
         for note in record.notes:
             health.add_note(note)
         if record.failure is not None:
-            health.add_failure(records.Failure(record.at, "", "endpoint", record.failure))
+            kind = record.failure_kind or "endpoint"
+            health.add_failure(records.Failure(record.at, "", kind, record.failure))
         captioned = Captioned(
             self._reference(record.condition, record.prediction.id), record.prediction
         )

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from captionbench.harness.plain_text import counted, one_line
 from captionbench.harness.run.info import CLEAN
-from captionbench.harness.scoring.caveats import caveats
+from captionbench.harness.scoring.caveats import account_refusals, caveats
 from captionbench.harness.scoring.requirements import subject_of
 from captionbench.harness.scoring.row_paths import overall_rows
 from captionbench.harness.scoring.summary import Row, Summary
@@ -68,6 +68,12 @@ def _troubles(row: Row, valid: bool) -> Iterator[str]:
         yield f"{clips['failed']:,} of {clips['count']:,} clips failed: {causes}"
     elif failures["count"]:
         yield f"{counted(failures['count'], 'failure')}{planted}: {causes}"
+    if refusals := account_refusals(row):
+        yield (
+            f"a limit of the account caused {counted(refusals, 'failure')}, and the words lost "
+            "count as errors though the recogniser never heard them; check the quota, lower the "
+            "load, or set --option connections_per_minute=N"
+        )
     for kind, spells in (("outage", row["outages"]), ("stall", row["stalls"])):
         if spells["total_s"] >= 0.05:
             total = f"{counted(spells['count'], kind)}, {spells['total_s']:,.1f} s in all"

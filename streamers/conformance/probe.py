@@ -26,6 +26,7 @@ class Probe:
         self.end = asyncio.Event()
         self.error: EndpointError | None = None
         self.captions: list[Caption] = []
+        self.notes: list[Note] = []
         self.unstamped = 0  # updates that `arrived` did not precede
         self.times_full = 0
         self.longest_write_s = 0.0
@@ -83,7 +84,8 @@ class Probe:
             self.end.set()
             self._has_room.set()
 
-    def note(self, note: Note) -> None: ...
+    def note(self, note: Note) -> None:
+        self.notes.append(note)
 
     def heard_late(self, shift_s: float) -> None: ...
 

@@ -12,6 +12,7 @@ from rapidfuzz.distance import LCSseq
 from captionbench.harness.audio import Samples, blocks_at, join, to_pcm
 from captionbench.harness.clip import Clip
 from captionbench.harness.endpoint import Endpoint, Traits
+from captionbench.harness.engine.turns import Turns, growing_waits
 from captionbench.harness.errors import EndpointError
 from captionbench.harness.progress import Progress, silent
 from captionbench.harness.scoring.text.words import basic_words
@@ -37,10 +38,13 @@ async def check_conformance(
     *,
     paced: bool = True,
     patience_s: float = 30.0,
+    connections_per_minute: float | None = None,
 ) -> AsyncIterator[Finding]:
     """Start the endpoint, play `clip` to it in several ways, and stop it."""
     try:
-        suite = _Suite(endpoint, await endpoint.start(progress), clip, paced, patience_s)
+        traits = await endpoint.start(progress)
+        turns = Turns(connections_per_minute, asyncio.get_running_loop().time)
+        suite = _Suite(endpoint, traits, clip, paced, patience_s, turns, progress)
         checks = {
             "order": suite.order,
             "revisions": suite.revisions,
@@ -60,10 +64,19 @@ async def check_conformance(
 
 class _Suite:
     def __init__(
-        self, endpoint: Endpoint, traits: Traits, clip: Clip, paced: bool, patience_s: float
+        self,
+        endpoint: Endpoint,
+        traits: Traits,
+        clip: Clip,
+        paced: bool,
+        patience_s: float,
+        turns: Turns,
+        progress: Progress,
     ) -> None:
         self._endpoint = endpoint
         self._traits = traits
+        self._turns = turns
+        self._progress = progress
         self._patience_s = patience_s
         self._frame_s = traits.frame_ms / 1000 if paced else 0
         self._said = basic_words(clip.reference.text)
@@ -73,6 +86,8 @@ class _Suite:
 
     async def order(self) -> str:
         probe = await self._played_whole()
+        for warning in {note.message: None for note in probe.notes if note.kind == "warning"}:
+            self._progress(f"Warning: {self.without_secrets(warning)}")
         shown = self._check_heard(probe)
         if probe.unstamped:
             raise Broken("it showed captions without calling `arrived` first")
@@ -100,6 +115,7 @@ class _Suite:
         return "closed as the speech ended, it still gave the last words"
 
     async def cancellation(self) -> str:
+        await self._turns.wait()
         connecting = asyncio.create_task(self._endpoint.connect(Probe(self._patience_s)))
         await asyncio.sleep(0)
         connecting.cancel()
@@ -123,7 +139,7 @@ class _Suite:
                     raise Broken(f"a write blocked for {probe.longest_write_s:.1f} s")
                 await probe.close()
         except EndpointError as error:
-            if error.kind == "connect" or self._whole is None:
+            if error.kind in ("connect", "rate_limit") or self._whole is None:
                 raise
             return f"it refuses audio faster than real time: {self.without_secrets(str(error))}"
         self._check_heard(probe)
@@ -148,13 +164,8 @@ class _Suite:
 
     @asynccontextmanager
     async def _connected(self) -> AsyncIterator[Probe]:
-        probe = Probe(self._patience_s)
         try:
-            try:
-                async with asyncio.timeout(self._patience_s):
-                    probe.connection = await self._endpoint.connect(probe)
-            except TimeoutError:
-                raise Broken(f"it did not connect in {self._patience_s:g} s") from None
+            probe = await self._connect_in_turn()
             try:
                 yield probe
             finally:
@@ -162,6 +173,25 @@ class _Suite:
         except EndpointError as error:
             self._failures.append(error)
             raise
+
+    async def _connect_in_turn(self) -> Probe:
+        waits = growing_waits()
+        while True:
+            await self._turns.wait()
+            probe = Probe(self._patience_s)
+            try:
+                async with asyncio.timeout(self._patience_s):
+                    probe.connection = await self._endpoint.connect(probe)
+            except TimeoutError:
+                advice = self._traits.connect_advice
+                raise Broken(f"it did not connect in {self._patience_s:g} s{advice}") from None
+            except EndpointError as error:
+                if (wait_s := self._turns.wait_after(error, waits)) is None:
+                    raise
+                self._progress(f"Waiting {wait_s:g} s: {self.without_secrets(str(error))}")
+                await asyncio.sleep(wait_s)
+            else:
+                return probe
 
     async def _play_whole(self) -> Probe:
         async with self._connected() as probe:

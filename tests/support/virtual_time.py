@@ -49,6 +49,7 @@ def play_virtual(
     stop_at_s=None,
     on_record=None,
     resolution_s=0,
+    connections_per_minute=None,
     **playback,
 ):
     """Play `clips` to in-process endpoints, given by label. Returns the log's records.
@@ -66,7 +67,9 @@ def play_virtual(
         loop = asyncio.get_running_loop()
         targets, spools = {}, {}
         for number, (label, endpoint) in enumerate(endpoints.items()):
-            plan = TargetPlan(label, lambda: None, frame_ms)
+            plan = TargetPlan(
+                label, lambda: None, frame_ms, connections_per_minute=connections_per_minute
+            )
             targets[label] = target = await plan.start(endpoint, lambda _step: None)
             spools[label] = write_spool(folder / f"{number}.pcm", clips, target.traits.sample_rate)
         settings = Playback(**playback)

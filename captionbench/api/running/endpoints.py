@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from captionbench.api.running.scenario import Scenario
 from captionbench.harness.endpoint import EndpointSpec
@@ -25,6 +25,7 @@ class _EngineOptions(Struct):
     connect_timeout: str | float | None = None
     close_timeout: str | float | None = None
     session_limit: str | float | None = None
+    connections_per_minute: Annotated[float, Meta(ge=0.01, le=10**6)] | None = None
 
 
 def plan_endpoints(scenario: Scenario, language: str | Mapping[str, str]) -> list[TargetPlan]:
@@ -59,6 +60,7 @@ def plan_endpoints(scenario: Scenario, language: str | Mapping[str, str]) -> lis
                 _seconds(engine.close_timeout, f"{label}: close_timeout"),
                 _seconds(engine.session_limit, f"{label}: session_limit"),
                 spec.name,
+                engine.connections_per_minute,
             )
         )
     return plans

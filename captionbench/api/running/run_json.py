@@ -41,6 +41,8 @@ def describe_endpoint(plan: TargetPlan, target: Target) -> EndpointInfo:
         "close_timeout_s": target.close_timeout_s,
         "session_limit_s": traits.session_limit_s,
     }
+    if plan.connections_per_minute:
+        settings["connections_per_minute"] = plan.connections_per_minute
     return EndpointInfo(
         plan.label, plan.name, traits.route, traits.sample_rate, target.frame_ms, settings
     )

@@ -4,11 +4,12 @@ import math
 from collections.abc import Sequence
 from itertools import chain
 
-from captionbench.api.running.endpoints import vocabularies
+from captionbench.api.running.endpoints import plan_endpoints, vocabularies
 from captionbench.api.running.scenario import Scenario
 from captionbench.harness import limits
 from captionbench.harness.clip import Dataset
 from captionbench.harness.engine.plan import Playback
+from captionbench.harness.engine.turns import gap_s
 from captionbench.harness.errors import InputError
 from captionbench.harness.options import read_seconds
 from captionbench.harness.run.info import ScoringSettings
@@ -49,9 +50,14 @@ def playback_of(scenario: Scenario, datasets: Sequence[Dataset]) -> Playback:
 
 
 def ramp_of(scenario: Scenario, lanes: int) -> float:
-    if scenario.ramp is None:
-        return _STAGGER_S * (lanes - 1)
-    return read_seconds(scenario.ramp, "--ramp")
+    ramp_s = _STAGGER_S * (lanes - 1)
+    if scenario.ramp is not None:
+        ramp_s = read_seconds(scenario.ramp, "--ramp")
+    if lanes == scenario.jobs:
+        return ramp_s
+    # A load is not reached until every stream has had its turn to connect.
+    gaps_s = (gap_s(plan.connections_per_minute) for plan in plan_endpoints(scenario, "en"))
+    return max(ramp_s, max(gaps_s) * (lanes - 1))
 
 
 def _duration_s(given: str | float | None) -> float | None:
