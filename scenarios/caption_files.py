@@ -15,6 +15,7 @@ from captionbench.harness.cues.screens import displays_of
 from captionbench.harness.display import Display
 from captionbench.harness.errors import InputError
 from captionbench.harness.reference import Reference
+from captionbench.harness.run.folder import stand_in_stem
 from captionbench.scenarios.datasets.found import composed, files_under
 
 Reader = Callable[[Path, ReadOptions], Iterable[Display]]
@@ -100,7 +101,8 @@ def caption_files_for(
         files = [path] if path.suffix.lower() in READERS or _reader_of(path) else []
     if len(files) == len(references) == 1:
         return {references[0].id: files[0]}
-    ids = {reference.id for reference in references}
+    ids = {stand_in_stem(reference.id): reference.id for reference in references}
+    ids |= {reference.id: reference.id for reference in references}
     paired: dict[str, Path] = {}
     for file in files:
         name = _clip_of(file, path if path.is_dir() else path.parent, ids)
@@ -109,7 +111,8 @@ def caption_files_for(
     return paired
 
 
-def _clip_of(file: Path, folder: Path, ids: set[str]) -> str:
+def _clip_of(file: Path, folder: Path, ids: dict[str, str]) -> str:
+    """`ids` is by the names that a clip's file may have."""
     within = composed(file.relative_to(folder).as_posix())
     stem = composed(file.resolve().name if file.is_dir() else file.stem)
     names = [within if file.is_dir() else within.rpartition(".")[0], stem, stem.rpartition(".")[0]]
@@ -117,7 +120,7 @@ def _clip_of(file: Path, folder: Path, ids: set[str]) -> str:
         names.append(stem := composed(file.resolve().parent.name))
     elif file.suffix.lower() == ".txt":  # talk.en.srt.txt
         names.append(names[-1].rpartition(".")[0])
-    return next((name for name in names if name in ids), stem)
+    return next((ids[name] for name in names if name in ids), stem)
 
 
 def _captions_in(folder: Path, transcripts: set[Path]) -> list[Path]:

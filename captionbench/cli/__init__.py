@@ -1,9 +1,11 @@
 """The command line. It parses and prints; the work is in `captionbench.api`."""
 
+import _thread
 import io
 import os
 import signal
 import sys
+import threading
 from importlib import import_module
 from typing import Annotated
 
@@ -11,8 +13,9 @@ import typer
 
 from captionbench.cli.console import messages
 from captionbench.cli.help_pages import CommandHelp, Overview
-from captionbench.harness.errors import CaptionbenchError, InputError
-from captionbench.harness.plain_text import printable
+from captionbench.harness.errors import CaptionbenchError, HarnessError, InputError
+from captionbench.harness.machine.outputs import outlast_readers
+from captionbench.harness.plain_text import printable, shortened
 
 # Each is the function `command` of the module of that name.
 _COMMANDS = {
@@ -62,13 +65,44 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it too cleans up
+    _stop_on_signals()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # its encoding may lack a letter
+    outlast_readers()
     try:
         build_app()(prog_name="captionbench")
-    except (CaptionbenchError, OSError) as error:
+    except Exception as error:
         if os.environ.get("CAPTIONBENCH_DEBUG"):
             raise
-        messages.print(f"error: {printable(str(error))}", style="red")
-        sys.exit(2 if isinstance(error, InputError) else 3)
+        explained = _explained(error)
+        messages.print(f"error: {printable(str(explained))}", style="red")
+        # Never 1, which a gate reads as a failed requirement.
+        sys.exit(2 if isinstance(explained, InputError) else 3)
+
+
+def _stop_on_signals() -> None:
+    """SIGTERM, and a terminal that closes, clean up as Ctrl-C does."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
+
+    def interrupt_again(lost: "sys.UnraisableHookArgs") -> None:
+        # Raised in a callback from C, such as FFmpeg's for reading, it would be dropped.
+        if lost.exc_type is KeyboardInterrupt:
+            threading.Timer(0.01, _thread.interrupt_main, [signal.SIGTERM]).start()
+        else:
+            sys.__unraisablehook__(lost)
+
+    sys.unraisablehook = interrupt_again
+
+
+def _explained(error: Exception) -> Exception:
+    if isinstance(error, CaptionbenchError | OSError):
+        return error
+    if isinstance(error, UnicodeEncodeError) and error.reason == "surrogates not allowed":
+        around = error.object[max(error.start - 60, 0) : error.end + 20]
+        return InputError(f'"{around}": this name or argument is not UTF-8; rename it')
+    return HarnessError(
+        f"unforeseen {type(error).__name__}: {shortened(str(error), 300)}; "
+        "CAPTIONBENCH_DEBUG=1 shows where"
+    )

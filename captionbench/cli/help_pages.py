@@ -7,6 +7,12 @@ from typer.core import TyperCommand, TyperGroup
 
 
 class Overview(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except EOFError as error:  # Typer would exit with 1, the status of a failed requirement
+            raise OSError(f"the input ended early ({error})") from error
+
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         entries = [
             (getattr(command, "rich_help_panel", None), f"{name:13}", command.help or "")

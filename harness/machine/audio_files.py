@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, groupby
@@ -93,10 +93,13 @@ class AudioFile:
             shifts[shift.kind] += 1
             shifted_s[shift.kind] += shift.seconds
 
+        too_long = self._refusal(f"over the limit of {limits.CLIP_HOURS} hours; split it")
+        if self._has_sound_after(limits.CLIP_HOURS * 3600):
+            raise too_long
         for channels in self._channel_blocks(on_shift=count):
             samples += channels.shape[1]
             if samples > limits.CLIP_HOURS * 3600 * self.sample_rate:
-                raise self._refusal(f"over the limit of {limits.CLIP_HOURS} hours; split it")
+                raise too_long
             if not np.isfinite(channels).all():
                 raise self._refusal("holds samples that are not numbers; export it again")
             most_channels = max(most_channels, len(channels))
@@ -113,6 +116,17 @@ class AudioFile:
             holes_s=shifted_s["hole"],
             restarts=shifts["restart"],
         )
+
+    def _has_sound_after(self, seconds: float) -> bool:
+        """A quick look, where the header says so. Sound further on may follow a jump in time."""
+        with self._opened() as container, suppress(av.FFmpegError):
+            first = container.start_time or 0
+            if (container.duration or 0) > seconds * av.time_base:
+                container.seek(first + round(seconds * av.time_base))
+                frames = container.decode(self._track_of(container))
+                beyond_s = ((frame.time or 0) - first / av.time_base - seconds for frame in frames)
+                return next((each for each in beyond_s if each > 0), 1) < 1
+        return False
 
     def _channel_blocks(
         self, first_sample: int = 0, on_shift: Callable[[Shift], None] = lambda _shift: None
@@ -155,9 +169,10 @@ class AudioFile:
                     raise self._refusal("the file is empty")
                 if start.startswith(b"version https://git-lfs"):
                     raise self._refusal("a Git LFS pointer, not audio; run git lfs pull")
-                options = {"format_whitelist": _CONTAINERS}
-                with av.open(file, "r", options=options, metadata_errors="ignore") as container:
-                    yield container
+            # By name, since Ctrl-C during a read through Python would pass for the file's end.
+            name, options = f"file:{self.path}", {"format_whitelist": _CONTAINERS}
+            with av.open(name, "r", options=options, metadata_errors="ignore") as container:
+                yield container
         except av.error.PatchWelcomeError as error:
             raise self._refusal(
                 "a rare variant of its format, such as big-endian WAV; save it as FLAC"

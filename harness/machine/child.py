@@ -18,13 +18,14 @@ import cloudpickle
 import psutil
 
 from captionbench.harness.errors import CaptionbenchError, HarnessError
+from captionbench.harness.machine.outputs import outlast_readers
 
 _LENGTH_BYTES = 8
 # The parent decides how a run stops, though a terminal signals the whole process group.
 _BOOTSTRAP = """
 import signal, sys
-signal.signal(signal.SIGINT, signal.SIG_IGN)
-signal.signal(signal.SIGTERM, signal.SIG_IGN)
+for name in {"SIGINT", "SIGTERM", "SIGHUP"} & vars(signal).keys():
+    signal.signal(getattr(signal, name), signal.SIG_IGN)
 sys.path[:] = sys.argv[1:]
 from captionbench.harness.machine.child import serve_parent
 serve_parent()
@@ -146,6 +147,7 @@ def serve_parent() -> None:
     # Keep libraries that print or prompt away from the pipes.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    outlast_readers()
     try:
         function, arguments = pickle.loads(parent.receive())
         parent.send(function(parent, *arguments))

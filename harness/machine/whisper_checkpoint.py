@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from captionbench.harness.errors import InputError
 from captionbench.harness.machine.cache import cache_folder
+from captionbench.harness.machine.durable import make_durable
 from captionbench.harness.machine.model_files import ModelFiles, model_files
 from captionbench.harness.progress import Progress
 
@@ -40,6 +41,8 @@ def whisper_checkpoint(name: str, progress: Progress, revision: str | None = Non
         with tempfile.TemporaryDirectory(dir=converted.parent) as scratch:
             draft = Path(scratch, "model")
             _convert(name, source.folder, draft)
+            for file in draft.iterdir():
+                make_durable(file)
             try:
                 draft.rename(converted)
             except OSError:

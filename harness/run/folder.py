@@ -36,6 +36,11 @@ def file_name(text: str) -> str:
     return safe if safe == text else f"{safe}-{hashlib.sha256(text.encode()).hexdigest()[:6]}"
 
 
+def stand_in_stem(clip_id: str) -> str:
+    """For the caption file of a clip whose id cannot be a file's name."""
+    return file_name(f"{clip_id}.")
+
+
 def to_json(value: object) -> bytes:
     return msgspec.json.format(msgspec.json.encode(value)) + b"\n"
 

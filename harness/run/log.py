@@ -1,7 +1,7 @@
 """The append-only log: JSON Lines, in numbered parts, one series per worker.
 
 A part is closed once the next exists. Only closed parts are compressed, so a crash can tear at
-most the last line of the last part, and that line is ignored.
+most the last line of the last part, and that line is ignored. Any other damage is refused.
 """
 
 import gzip
@@ -17,6 +17,7 @@ import msgspec
 
 from captionbench.harness.errors import HarnessError, InputError
 from captionbench.harness.limits import LINE_BYTES
+from captionbench.harness.machine.durable import make_durable
 from captionbench.harness.run.records import Invalidated, Record
 
 PART_BYTES = 16 * 2**20
@@ -107,7 +108,8 @@ class LogReader:
 
     def new_records(self) -> Iterator[Record]:
         """Every whole record that has not been given before."""
-        for first_part in sorted(self._folder.glob("*-000000.jsonl*")):
+        # Hidden files are not ours: macOS adds "._" twins to archives and foreign disks.
+        for first_part in sorted(self._folder.glob("[!.]*-000000.jsonl*")):
             worker = first_part.name.rpartition("-")[0]
             self._workers.setdefault(worker, _WorkerLog(self._folder, worker))
         for log in self._workers.values():
@@ -120,7 +122,7 @@ class LogReader:
 
     def check_nothing_is_missing(self) -> None:
         """After reading to the end, refuse a log with parts beyond a gap."""
-        for path in sorted(self._folder.glob("*.jsonl*")):
+        for path in sorted(self._folder.glob("[!.]*.jsonl*")):
             worker, _, rest = path.name.rpartition("-")
             number = rest.partition(".")[0]
             log = self._workers.get(worker)
@@ -144,14 +146,14 @@ class _WorkerLog:
             following = _part_path(self._folder, self._worker, self.part + 1)
             # Asked before reading, since the writer may move on meanwhile.
             closed = following.exists() or _compressed(following).exists()
-            yield from self._read(path if path.exists() else _compressed(path))
+            yield from self._read(path if path.exists() else _compressed(path), closed)
             if not closed:
                 return
             self.closed_parts.append(path)
             self.part += 1
             self._offset = self._line_number = 0
 
-    def _read(self, path: Path) -> Iterator[Record]:
+    def _read(self, path: Path, closed: bool) -> Iterator[Record]:
         try:
             with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
                 file.seek(self._offset)
@@ -162,6 +164,9 @@ class _WorkerLog:
                         yield _decoder.decode(line)
                 if len(line) == LINE_BYTES:
                     raise InputError(f"{path}:{self._line_number + 1}: the line is too long")
+                if closed and (line or not self._offset):
+                    state = "ends in the middle of a line" if line else "is empty"
+                    raise InputError(f"{path}: this part of the log {state}; restore it")
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             raise InputError(f"{path}:{self._line_number}: damaged record ({error})") from error
         except (OSError, EOFError, zlib.error) as error:
@@ -173,7 +178,9 @@ def _compress(part: Path) -> None:
     try:
         with part.open("rb") as plain, gzip.open(unfinished, "wb", compresslevel=4) as packed:
             shutil.copyfileobj(plain, packed)
+        make_durable(unfinished)
         unfinished.replace(_compressed(part))
+        make_durable(part.parent)
         part.unlink()
     except OSError:
         # No room to compress is no reason to stop: the plain part still holds everything.

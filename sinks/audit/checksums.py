@@ -27,6 +27,7 @@ def evidence(run: Path) -> dict[str, Checksums]:
         role: {
             file.relative_to(run).as_posix(): file_sha256(file)
             for file in sorted(run.glob(pattern))
+            if not file.name.startswith("._")  # macOS adds these to archives and foreign disks
         }
         for role, pattern in _EVIDENCE.items()
     }

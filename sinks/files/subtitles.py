@@ -9,7 +9,7 @@ from pathlib import Path
 
 from captionbench.harness.plain_text import one_line
 from captionbench.harness.reference import Cue
-from captionbench.harness.run.folder import file_name
+from captionbench.harness.run.folder import file_name, stand_in_stem
 from captionbench.harness.scoring.timing.tokens import join_words
 from captionbench.harness.scoring.verdicts import ClipVerdict, Showing
 from captionbench.sinks.sink import Findings, ReportSource
@@ -35,7 +35,7 @@ class Subtitles:
         row = file_name(clip.endpoint), file_name(clip.condition)
         taken_by = self._written.get((*row, stem.casefold()), name)
         if taken_by != name or not _PLAIN_NAME.fullmatch(stem):
-            stem = file_name(f"{name}.")
+            stem = stand_in_stem(name)
         if (*row, stem.casefold()) in self._written:
             return
         self._written[*row, stem.casefold()] = name

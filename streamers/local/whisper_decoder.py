@@ -96,7 +96,15 @@ class WhisperDecoder:
             cpu_threads=options.threads,
             num_workers=max(1, spare_cores() // options.threads) if device == "cpu" else 1,
         )
-        self._whisper = whisper = shared(f"whisper on {device}", make)
+        try:
+            self._whisper = whisper = shared(f"whisper on {device}", make)
+        except Exception as error:  # the tokenizer's library raises nothing narrower
+            if device == "cuda":
+                raise
+            raise InputError(
+                f"{folder}: the model cannot be loaded ({error}); if that folder is a cache, "
+                "delete it, and it is made again"
+            ) from error
         tokens = whisper.hf_tokenizer.get_vocab()  # older models lack the later languages
         languages = [code for code in whisper.supported_languages if f"<|{code}|>" in tokens]
         if self._language not in ("en", *languages):

@@ -64,3 +64,38 @@ def test_file_names_are_portable_and_never_collide():
     names = [file_name(text) for text in texts]
     assert names[0] == "clean" and len({name.lower() for name in names}) == len(texts)
     assert not any(character in name for name in names for character in ":/.")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "state"),
+    [
+        ("0-000001.jsonl.gz", b"", "is empty"),
+        ("0-000001.jsonl", b"", "is empty"),
+        ("0-000001.jsonl", lines(*TICKS[1:3])[:-5], "ends in the middle"),
+        ("0-000001.jsonl", lines(TICKS[1]) + bytes(99), "ends in the middle"),
+    ],
+    ids=["empty gzip", "empty", "torn", "zeros"],
+)
+def test_a_damaged_part_that_is_not_the_last_is_refused(folder, name, content, state):
+    (folder.log / "0-000000.jsonl").write_bytes(lines(TICKS[0]))
+    (folder.log / name).write_bytes(content)
+    (folder.log / "0-000002.jsonl").write_bytes(lines(TICKS[3]))
+    with pytest.raises(InputError, match=f"{name}: this part of the log {state}"):
+        list(folder.records())
+
+
+def test_the_twins_that_macos_adds_are_not_part_of_the_log(folder):
+    (folder.log / "0-000000.jsonl").write_bytes(lines(*TICKS))
+    (folder.log / "._0-000000.jsonl.gz").write_bytes(b"\x00\x05\x16\x07")
+    assert list(folder.records()) == TICKS
+
+
+def test_a_part_is_on_the_disk_before_its_source_is_deleted(folder, monkeypatch):
+    source, synced = folder.log / "0-000000.jsonl", []
+    monkeypatch.setattr("os.fsync", lambda _file: synced.append(source.exists()))
+    writer, reader = LogWriter(folder.log, "0", 1), LogReader(folder.log)
+    for tick in TICKS[:2]:
+        writer.write(lines(tick))
+    list(reader.new_records())
+    reader.compress_closed_parts()
+    assert synced and all(synced) and not source.exists()

@@ -153,14 +153,23 @@ class Job:
 
 
 def check_junit(scenario: Scenario) -> None:
-    if scenario.junit and Path(scenario.junit).is_dir():
+    if not scenario.junit:
+        return
+    path = Path(scenario.junit).absolute()
+    if path.is_dir():
         raise InputError(f"{scenario.junit}: is a folder; give --junit the name of a file")
+    nearest = next(place for place in (path, *path.parents) if place.exists())
+    if not (nearest == path or nearest.is_dir()) or not os.access(nearest, os.W_OK):
+        raise InputError(f"{scenario.junit}: cannot be written; give --junit another place")
 
 
 def conclude(scenario: Scenario, folder: RunFolder, scored: Scored, progress: Progress) -> Result:
     result = Result.of_run(folder.path, scored.summary, scenario.require)
     if scenario.junit:
-        write_junit(Path(scenario.junit), result.checks, result.problems)
+        try:
+            write_junit(Path(scenario.junit), result.checks, result.problems)
+        except InputError as error:
+            progress(f"{error}; the figures stand, and `captionbench score` can try again")
     if scored.unwritten:
         progress(scored.unwritten)
         return result
