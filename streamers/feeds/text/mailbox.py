@@ -5,7 +5,7 @@ import secrets
 import socket
 
 from captionbench.harness.errors import InputError
-from captionbench.streamers.access import environment
+from captionbench.streamers.network.secrets import environment
 
 _PLACE = re.compile(r"(?:(?:\[(.+)\]|([^:/]+)):)?(\d{1,5})", re.ASCII)
 _KEY = re.compile(r"[\w-]{16,200}", re.ASCII)

@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import suppress
 from http import HTTPStatus
+from typing import Any
 from urllib.parse import unquote
 
 import httpx
@@ -16,7 +17,7 @@ from captionbench.streamers.access import Access
 from captionbench.streamers.feeds.feed import FeedTraits
 from captionbench.streamers.feeds.text.arrivals import TextFeed
 from captionbench.streamers.feeds.text.running_text import RunningText
-from captionbench.streamers.http.client import transport_failure
+from captionbench.streamers.network.http import client_settings, transport_failure
 
 POLL_S = 0.25
 _TIMEOUT_S = 5
@@ -50,7 +51,7 @@ class PolledFeed(TextFeed):
     async def start(self, sample_rate: int, progress: Progress) -> FeedTraits:
         self._progress = progress
         asked = asyncio.Event()
-        self._polling = asyncio.create_task(self._poll(asked))
+        self._polling = asyncio.create_task(self._poll(client_settings(self._access), asked))
         await asked.wait()
         settings = {"captions_from": "StreamText, polled", "captions_poll_s": POLL_S}
         return FeedTraits(settings, self._access.secrets)
@@ -73,14 +74,10 @@ class PolledFeed(TextFeed):
             with suppress(asyncio.CancelledError):
                 await self._polling
 
-    async def _poll(self, asked: asyncio.Event) -> None:
+    async def _poll(self, settings: dict[str, Any], asked: asyncio.Event) -> None:
         clock = asyncio.get_running_loop().time
-        # With no compression, the size limit counts the bytes that we hold.
-        headers = {"User-Agent": "captionbench", "Accept-Encoding": "identity"}
         try:
-            async with httpx.AsyncClient(
-                headers=headers, verify=self._access.tls, timeout=_TIMEOUT_S, trust_env=False
-            ) as http:
+            async with httpx.AsyncClient(**settings, timeout=_TIMEOUT_S) as http:
                 while True:
                     next_at = clock() + POLL_S
                     try:
