@@ -45,6 +45,7 @@ class Traits:
     secrets: tuple[str, ...] = field(default=(), repr=False)
     ends_turns: bool = False  # by `Caption.end_of_turn`; `serve` ends others' turns at each final
     connect_advice: str = ""  # follows the error for a connection that gets no answer
+    returns_media: bool = False  # its captions come with the sound, to a `ReturnListener`
 
 
 class Listener(Protocol):
@@ -83,6 +84,23 @@ class FeedListener(Listener, Protocol):
 class EncoderListener(Protocol):
     def encoded(self, lateness: dict[int, int]) -> None:
         """How late our own encoder was with its latest frames, counted as in a `Tick`."""
+
+
+class ReturnListener(FeedListener, Protocol):
+    """Also takes media that comes back, even once the connection is over.
+
+    A place is in seconds of the connection's audio, and an arrival is by `perf_counter`.
+    """
+
+    def returned(
+        self, start_s: float, end_s: float, arrivals: Sequence[tuple[float, float]]
+    ) -> None:
+        """That audio has come back. `arrivals` are places in it, with when each arrived."""
+
+    def show_returned(
+        self, rows: Sequence[DisplayRow], place_s: float | None, arrived: float | None
+    ) -> None:
+        """The whole screen. It has no place if the sound that it came with was not found."""
 
 
 def language_of(listener: Listener) -> str:

@@ -40,7 +40,8 @@ async def _play(
     if playback.continuous:
         # Leave room for the tail, so that we close before the vendor does.
         session_s = (traits.session_limit_s or math.inf) - playback.horizon_s
-    playlist = Playlist(clips, traits.sample_rate, looped=playback.duration_s is not None)
+    looped = playback.duration_s is not None
+    playlist = Playlist(clips, traits.sample_rate, looped, uneven=traits.returns_media)
     for number in itertools.count():
         slots = playlist.slots(session_s, ends_at - clock.now())
         first = next(slots, None)

@@ -4,6 +4,7 @@ import asyncio
 import errno
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -13,6 +14,7 @@ from captionbench.harness.display import DisplayRow
 from captionbench.harness.endpoint import Connection
 from captionbench.harness.engine.clock import Clock
 from captionbench.harness.engine.plan import Target
+from captionbench.harness.engine.returns import ReturnProgress
 from captionbench.harness.errors import EndpointError
 from captionbench.harness.plain_text import one_line, shortened
 from captionbench.harness.run.records import (
@@ -23,6 +25,7 @@ from captionbench.harness.run.records import (
     Noted,
     RawMessage,
     Record,
+    Returned,
     RowsShown,
 )
 
@@ -58,6 +61,8 @@ class Link:
         self._connection: Connection | None = None
         self._closing = False
         self._over = False
+        self._returns: ReturnProgress | None = None
+        self._audio_from, self._pace = 0.0, 1.0
         self.end = asyncio.Event()
         self.error: EndpointError | None = None
         self.on_writable: Callable[[], None] | None = None
@@ -87,17 +92,28 @@ class Link:
             self._log(replace(record, at=at))
         self._held.clear()
 
+    def follow_returns(self, returns: ReturnProgress, audio_from: float, pace: float) -> None:
+        self._returns, self._audio_from, self._pace = returns, audio_from, pace
+
     async def close(self, timeout_s: float) -> None:
+        """Media that is still coming back puts the deadline off, for as long as it may be held."""
         assert self._connection
         self._closing = True
         self._connection.request_close()
-        try:
-            async with asyncio.timeout(timeout_s):
-                await self.end.wait()
-        except TimeoutError:
-            self.ended(
-                EndpointError(f"still open {timeout_s:g} s after we asked it to close", "timeout")
-            )
+        asked_at = since = self._clock.now()
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(since + timeout_s - self._clock.now()):
+                    await self.end.wait()
+                    return
+            moved_at = min(self._returns.moved_at, asked_at + limits.HOLD_S) if self._returns else 0
+            if moved_at <= since:
+                break
+            since = moved_at
+        waited_s = round(since - asked_at) + timeout_s
+        self.ended(
+            EndpointError(f"still open {waited_s:g} s after we asked it to close", "timeout")
+        )
 
     def abort(self) -> None:
         self._over = True
@@ -137,8 +153,32 @@ class Link:
 
     def show_rows(self, rows: Sequence[DisplayRow]) -> None:
         if self._fits(sum(len(row.text) for row in rows)):
-            safe = tuple(replace(row, text=self._blanked(row.text)) for row in rows)
-            self._log(RowsShown(self._arrived_at, self._stream, safe))
+            self._log(RowsShown(self._arrived_at, self._stream, self._safe_rows(rows)))
+            if self.on_captions and (text := "\n".join(row.text for row in rows)).strip():
+                self.on_captions([Caption(0, text)])
+
+    def returned(
+        self, start_s: float, end_s: float, arrivals: Sequence[tuple[float, float]]
+    ) -> None:
+        if self._returns and self._returns.is_open:
+            now, start, end = self._clock.now(), self._due(start_s), self._due(end_s)
+            delays_s = tuple(self._delay_s(*arrival) for arrival in arrivals)
+            self._log(Returned(now, self._stream, start, end, delays_s))
+            self._returns.reach(end, now)
+
+    def show_returned(
+        self, rows: Sequence[DisplayRow], place_s: float | None, arrived: float | None
+    ) -> None:
+        if not (self._returns and self._returns.is_open):
+            return
+        self.arrived()
+        self._fits(sum(len(row.text) for row in rows))
+        if self.error and self.error.kind == "limit":
+            return
+        place = None if place_s is None else self._due(place_s)
+        delay_s = None if place_s is None or arrived is None else self._delay_s(place_s, arrived)
+        self._log(RowsShown(self._arrived_at, self._stream, self._safe_rows(rows), place, delay_s))
+        self._returns.show(rows, place, self._arrived_at)
 
     def note(self, note: Note) -> None:
         if not self._over:
@@ -171,6 +211,15 @@ class Link:
         elif not self._closing:
             self.error = EndpointError("the endpoint closed the stream early", "dropped")
         self.end.set()
+
+    def _due(self, place_s: float) -> float:
+        return round(self._audio_from + place_s * self._pace, 6)
+
+    def _delay_s(self, place_s: float, arrived: float) -> float:
+        return round(arrived - self._clock.origin - self._due(place_s), 4)
+
+    def _safe_rows(self, rows: Sequence[DisplayRow]) -> tuple[DisplayRow, ...]:
+        return tuple(replace(row, text=self._blanked(row.text)) for row in rows)
 
     def _fits(self, characters: int) -> bool:
         self._characters += characters

@@ -10,6 +10,7 @@ from captionbench.harness.endpoint import Connection, PackingConnection
 from captionbench.harness.engine.link import Link
 from captionbench.harness.engine.network import PlantedNetwork
 from captionbench.harness.engine.plan import STILL_S, TAIL_S, Target
+from captionbench.harness.engine.returns import ReturnProgress
 from captionbench.harness.engine.rota import Rota
 from captionbench.harness.engine.stage import Stage
 from captionbench.harness.engine.timeline import Timeline
@@ -44,7 +45,8 @@ class Sender:
         self._frames = timeline.frames(target.frame_samples)
         self._frame_samples = target.frame_samples
         self._frame_s = target.frame_samples / target.traits.sample_rate
-        self._frame_s *= network.pace if network else 1
+        self._pace = network.pace if network else 1
+        self._frame_s *= self._pace
         self._t0 = t0
         self._endpoint = target.label
         self._clock = stage.clock
@@ -52,6 +54,7 @@ class Sender:
         self._lateness = stage.pacer.lateness
         self._network = network
         self._horizon_s = stage.playback.horizon_s
+        self._returns = ReturnProgress(self._horizon_s) if target.traits.returns_media else None
         self._soak = stage.playback.duration_s is not None
         self._link: Link | None = None
         self._write: Callable[[bytes], bool] | None = None
@@ -85,6 +88,8 @@ class Sender:
         self._writable_at = self._clock.now()
         self.planted_disconnect = False
         link.on_writable = self._resume
+        if self._returns:
+            link.follow_returns(self._returns, self.sent_until, self._pace)
         if self._tail_from is not None:
             link.on_captions = self._watch_screen
 
@@ -95,6 +100,8 @@ class Sender:
 
     def stop(self) -> None:
         self._stopped = True
+        if self._returns:
+            self._returns.is_open = False
         self.detach()
 
     def _send(self, now: float) -> float | None:
@@ -200,6 +207,8 @@ class Sender:
         assert last
         if self._sent * self._frame_samples < last.start + last.samples:
             return False
+        if self._returns and self._link:
+            return self._returns.is_past(self._tail_from, now)
         tail_s = now - self._tail_from
         still = tail_s >= TAIL_S and now - self._changed_at >= STILL_S
         # In a soak a lost clip takes as long as a heard one, or outages would lose too many words.

@@ -6,11 +6,13 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from random import Random
 
 from captionbench.harness.audio import PCM_SAMPLE_BYTES
 from captionbench.harness.engine.spool import BLOCK_SAMPLES, SpooledClip, SpoolReader, SpoolSpan
 
 GAP_S = 1  # between the clips of a continuous stream
+_UNEVEN_S = 0.25
 _SHORTEST_CUT_S = 1  # a lone first word is no fair test of an endpoint
 _SHARED_CUTS = 128
 _SILENCE = bytes(BLOCK_SAMPLES * PCM_SAMPLE_BYTES)
@@ -47,9 +49,15 @@ def by_language(clips: Sequence[SpooledClip]) -> list[list[SpooledClip]]:
 
 
 class Playlist:
-    """The clips of one lane, handed out to its streams in turn."""
+    """The clips of one lane, handed out to its streams in turn.
 
-    def __init__(self, clips: Sequence[SpooledClip], sample_rate: int, looped: bool) -> None:
+    With `uneven` gaps no two laps sound alike, so returned sound tells which lap it is from.
+    """
+
+    def __init__(
+        self, clips: Sequence[SpooledClip], sample_rate: int, looped: bool, uneven: bool = False
+    ) -> None:
+        self._gaps = Random(0) if looped and uneven else None
         self._clips = clips
         self._rate = sample_rate
         self._looped = looped
@@ -77,6 +85,8 @@ class Playlist:
             last_word_end = end if spoken is None else min(start + spoken, end)
             yield Slot(clip, start, clip.audio.samples, last_word_end)
             start = end + GAP_S * self._rate
+            if self._gaps:
+                start += round(self._gaps.uniform(0, _UNEVEN_S) * self._rate)
 
     def _cut(self, clip: SpooledClip, start: int, room_s: float) -> Iterator[Slot]:
         # At a word's end: half a word would be charged to the endpoint as an insertion.

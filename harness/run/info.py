@@ -6,6 +6,8 @@ from msgspec import Struct
 
 FORMAT = 1
 CLEAN = "clean"
+# Prepared subtitles show a whole cue as its first word begins, long before its last one.
+CUE_EARLY_S = 10.0
 
 # How captions were obtained. `segmented` is a whole-clip recogniser cut at pauses. `watched`
 # is a channel that was sent nothing, and `logged` was timed by the user's own client.
@@ -40,6 +42,7 @@ class EndpointInfo(Struct, frozen=True):
     sample_rate: int | None = None
     frame_ms: int | None = None
     settings: dict[str, Any] = {}
+    returns_media: bool = False  # so its captions are timed on the returned stream's timeline
 
 
 class DatasetInfo(Struct, frozen=True):

@@ -99,6 +99,18 @@ class RowsShown(_Record, tag="rows", frozen=True):
 
     stream: str
     rows: tuple[DisplayRow, ...] = ()
+    # Where media comes back: when the sound that it goes with was due from us, if that was found,
+    place: float | None = None
+    delay_s: float | None = None  # and how much later it arrived
+
+
+class Returned(_Record, tag="returned", frozen=True):
+    """The sound that was due from `start` to `end` has come back. Its screens follow."""
+
+    stream: str
+    start: float
+    end: float
+    delays_s: tuple[float, ...] = ()  # the longest in each tenth of a second
 
 
 class RawMessage(_Record, tag="message", frozen=True):
@@ -212,6 +224,7 @@ Record = (
     | ClipScheduled
     | CaptionsShown
     | RowsShown
+    | Returned
     | RawMessage
     | HeardLate
     | Encoded

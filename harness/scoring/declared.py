@@ -5,11 +5,21 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 
 from captionbench.harness.scoring.figures import Figure, Unit, within
-from captionbench.harness.scoring.rows import drift, health, sound, table, tally, timing, word_times
+from captionbench.harness.scoring.rows import (
+    drift,
+    health,
+    returns,
+    sound,
+    table,
+    tally,
+    timing,
+    word_times,
+)
 from captionbench.harness.scoring.scorers.registry import SCORERS
 
 FIGURES = (
     *timing.FIGURES,
+    *returns.FIGURES,
     *(figure for name, scorer in SCORERS.items() for figure in within(name, scorer.FIGURES)),
     *sound.FIGURES,
     *word_times.FIGURES,

@@ -27,6 +27,7 @@ from captionbench.harness.scoring.scorers.registry import score_clip
 from captionbench.harness.scoring.setup_notes import setup_notes
 from captionbench.harness.scoring.summary import Row, Summary
 from captionbench.harness.scoring.timing.live import WorkerWatch, live_states
+from captionbench.harness.scoring.timing.returned import ReturnedWatch
 from captionbench.harness.scoring.timing.silence import Lane
 from captionbench.harness.scoring.timing.tokens import Phrase, Reader, phrases_of
 from captionbench.harness.scoring.timing.watch import StreamWatch
@@ -98,6 +99,8 @@ class Fold:
                 self._stream(record).show(record)
             case records.RowsShown():
                 self._stream(record).show_rows(record)
+            case records.Returned():
+                self._stream(record).returned(record)
             case records.Tick():
                 self._tick(record)
             case records.ClipScheduled():
@@ -115,7 +118,7 @@ class Fold:
             case records.Failure():
                 self._stream(record).fail(record)
             case records.HeardLate():
-                self._stream(record).programme.shift(record.at, record.shift_s)
+                self._stream(record).hear_late(record.at, record.shift_s)
             case records.Noted() if record.stream in self._streams:
                 self._stream(record).health.add_note(record.note)
             case records.Transcribed():
@@ -212,7 +215,8 @@ class Fold:
         worker.now = opened.at
         lane = Lane(self._health(opened.endpoint, opened.condition))
         lane = worker.lanes.setdefault((opened.endpoint, opened.condition, opened.lane), lane)
-        kind = FoundWatch if self._found else StreamWatch
+        kind = ReturnedWatch if self._results.returns_media(opened.endpoint) else StreamWatch
+        kind = FoundWatch if self._found else kind
         stream = kind(opened, self._results, lane, self._reader(""), self._give_verdict)
         worker.streams[opened.stream] = stream
         self._streams[opened.stream] = stream, worker
@@ -290,6 +294,7 @@ class Fold:
 _OfAStream = (
     records.CaptionsShown
     | records.RowsShown
+    | records.Returned
     | records.ClipScheduled
     | records.Connected
     | records.CloseRequested

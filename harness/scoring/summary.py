@@ -287,6 +287,10 @@ class Row(TypedDict):
     on_time: dict[str, float | None]  # by seconds: "1", "2", "3" and "5"
     on_time_curve: list[list[float]]
     latency_ms: Latencies
+    timeline: Literal["arrival", "returned"]  # that the delays above are on
+    stream_delay_ms: DelayFigures
+    late_cues: int | None
+    unplaced_words: int
     drift: DriftFigures
     stability: Stability
     found: NotRequired[FoundFigures]

@@ -44,7 +44,13 @@ def describe_endpoint(plan: TargetPlan, target: Target) -> EndpointInfo:
     if plan.connections_per_minute:
         settings["connections_per_minute"] = plan.connections_per_minute
     return EndpointInfo(
-        plan.label, plan.name, traits.route, traits.sample_rate, target.frame_ms, settings
+        plan.label,
+        plan.name,
+        traits.route,
+        traits.sample_rate,
+        target.frame_ms,
+        settings,
+        traits.returns_media,
     )
 
 

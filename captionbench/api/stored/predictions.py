@@ -20,7 +20,7 @@ from captionbench.harness.plain_text import counted
 from captionbench.harness.progress import Progress
 from captionbench.harness.reference import Prediction, Reference
 from captionbench.harness.run import records
-from captionbench.harness.run.info import CLEAN, EndpointInfo, RunInfo, ScoringSettings
+from captionbench.harness.run.info import CLEAN, CUE_EARLY_S, EndpointInfo, RunInfo, ScoringSettings
 from captionbench.harness.run.records import Record
 from captionbench.harness.scoring.markup.references import as_written
 from captionbench.harness.scoring.summary import SourceRemarks
@@ -32,8 +32,6 @@ from captionbench.scenarios.datasets.loading import find_references
 from captionbench.scenarios.datasets.recordings import PartError, chosen_channel
 from captionbench.scenarios.predictions import as_heard, read_paired
 
-# Prepared subtitles show a whole cue as its first word begins, long before its last one.
-CUE_EARLY_S = 10.0
 _NAMED = 10
 _APART_S = 60.0  # twice the longest delay that is measured
 _SLATES = 3  # screens that may stand long before a programme

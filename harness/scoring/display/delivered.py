@@ -112,6 +112,13 @@ class DisplayWords:
         held, self._held = self._held, {}
         return [(self._held_at, tuple(held.values()))]
 
+    def restart(self, at: float) -> None:
+        """The next screen has nothing to do with the last. Release what is held first."""
+        for row in self._rows:
+            for word in row:
+                _leave(word, max(at, word.shown_at))
+        self._rows, self._cleared_at, self._edit = [], None, "other"
+
     def _clear(self, at: float, old: list[DisplayWord]) -> list[Message]:
         if self._cleared_at is not None or not old:
             return []

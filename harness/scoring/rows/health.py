@@ -11,6 +11,7 @@ from captionbench.harness.run.records import Failure
 from captionbench.harness.scoring.distribution import Distribution
 from captionbench.harness.scoring.figures import Figure, Figures, delay
 from captionbench.harness.scoring.rows.drift import RunDrift
+from captionbench.harness.scoring.rows.returns import ReturnTally
 from captionbench.harness.scoring.rows.sound import SoundTally
 
 LISTED_MESSAGES = 20
@@ -118,6 +119,7 @@ class Health:
         self.longest_stall_ms = 0
         self.drift = RunDrift()
         self.sound = SoundTally()
+        self.returns = ReturnTally()
         self._waited_ms = 0
         self._causes = Messages()
         self._notes = Messages()

@@ -82,6 +82,9 @@ class Results:
             for key in self.rows
         }
 
+    def returns_media(self, endpoint: str) -> bool:
+        return self._endpoints[endpoint].returns_media
+
     def add_clip(self, clip: ClipVerdict) -> list[RowTally]:
         """Its words are in its overall row already. Gives the further rows that it went to."""
         reference = clip.captioned.reference
@@ -127,6 +130,8 @@ class Results:
                 "subsets": sorted({subset for _, subset in origins if subset}),
             },
             **tally.figures(self.settings, self._has_transcript),
+            # The stream's, and so the same in each of its rows: no caption delay stands alone.
+            **self.health[label, condition].returns.figures(self.returns_media(label)),
         }
 
     def _usage(self, endpoint: EndpointInfo) -> Figures:
@@ -157,6 +162,11 @@ class StreamRows:
 
     def add_late_revision(self, reference: Reference) -> None:
         self._results.rows[*self._owner, reference.speech].late_revisions += 1
+
+    def add_stream_delays(self, at: float, delays_s: list[float]) -> None:
+        for delay_s in delays_s:
+            self._results.health[self._owner].returns.stream_delay.add(delay_s)
+        self._results.windows.add_stream_delays(self._owner, at, delays_s)
 
     def count_event(self, name: str, at: float) -> None:
         self._results.windows.count(self._owner, at, name)

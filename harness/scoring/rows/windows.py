@@ -20,10 +20,12 @@ Owner = tuple[str, ...]  # a row, an endpoint under a condition, or () for the h
 class Window:
     def __init__(self) -> None:
         self.settled = Distribution(_STEP_MS)
+        self.stream_delay = Distribution(_STEP_MS)
         self.counts: Counter[str] = Counter()
 
     def merge(self, other: "Window") -> None:
         self.settled.merge(other.settled)
+        self.stream_delay.merge(other.stream_delay)
         self.counts.update(other.counts)
 
 
@@ -49,6 +51,10 @@ class Windows:
                 # Rounded up, so that the windows' on-time words add up to the whole run's.
                 window.settled.counts[-(-round(word.settled_s * 1000) // _STEP_MS)] += 1
 
+    def add_stream_delays(self, owner: Owner, at: float, delays_s: Iterable[float]) -> None:
+        for delay_s in delays_s if self.length_s else ():
+            self._window(owner, at).stream_delay.add(delay_s)
+
     def add_clip(self, owner: Owner, clip: ClipVerdict) -> None:
         if self.length_s and clip.captioned.showing:
             counts = self._window(owner, clip.captioned.showing.start).counts
@@ -71,6 +77,7 @@ class Windows:
                     "timed_words": timing["timed_words"],
                     "on_time": timing["on_time"],
                     "latency_ms": {"settled": settled.figures()},
+                    "stream_delay_ms": window.stream_delay.figures(),
                     "accuracy": {"wer": share(counts["errors"], counts["reference_words"])},
                     "stability": {"erasure": timing["stability"]["erasure"]},
                     "failures": counts["failures"],

@@ -10,6 +10,9 @@ from captionbench.harness.scoring.timing.segment import Token
 
 Matches = list[tuple[int, int]]  # indices into the shown tokens and the said ones, in order
 
+# Or the words of a short loop would pair with the next lap, whose delay is nearer zero.
+_EARLY_COST_S = 30.0
+
 
 def align(shown: Sequence[Token], said: Sequence[Said], settings: ScoringSettings) -> Matches:
     """Only equal words can pair, so this visits those alone (Hunt and Szymanski, weighted).
@@ -39,13 +42,16 @@ def align(shown: Sequence[Token], said: Sequence[Said], settings: ScoringSetting
             continue
         futile.add(token.text)
         link = token.link
+        latest_s = horizon_s + link.slack_s
         for index in candidates:
             word = said[index]
             start, end = word.start, word.end
-            if at < start - early_s or at - end > horizon_s or not link.was_sent(start, end):
+            if at < start - early_s or at - end > latest_s or not link.was_sent(start, end):
                 continue
             step = stop = bisect_left(steps, index)
             score = scores[step - 1] + pair_worth - abs(at - end)
+            if link.captions_lead and at < start:
+                score -= _EARLY_COST_S
             chain = (number, index, chains[step - 1])
             if step == len(steps):
                 steps.append(index)

@@ -40,6 +40,14 @@ class Backlog:
         waits = [now - word.end for word in awaited if word.end < now and word.is_scored]
         return max(lags + waits[:1], default=None), sum(wait > OVERDUE_S for wait in waits)
 
+    def shown_until(self, now: float) -> float:
+        """The end of the newest word that the screen has."""
+        self._programme.admit(now + self._settings.early_s)
+        shown = self._screen.last_tokens(_LAST_TOKENS)
+        said = self._programme.said
+        matches = align(shown, said, self._settings)
+        return said[matches[-1][1]].end if len(matches) > len(shown) / 2 else -math.inf
+
     def _find(self, shown: list[Token]) -> tuple[list[Said], Matches]:
         said = self._programme.said
         # Captions nearly always go on from where they were, which spares aligning a horizon.

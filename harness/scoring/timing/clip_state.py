@@ -49,6 +49,7 @@ class ClipState:
         self.shown: list[ShownWord] = []
         self.unscored_words = 0
         self.erased_words = 0
+        self.unplaced_words = 0  # in returned media whose sound was not found
         self._unscored_characters = 0
         self._counted = len(phrases)
         self._played_s: float | None = None

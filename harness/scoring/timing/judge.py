@@ -43,6 +43,7 @@ class Judge:
         points: LagPoints,
         *,
         is_lost: Callable[[Said, bool], bool],
+        is_placed: Callable[[Said], bool],
         on_words: Callable[[ClipState, list[WordVerdict]], None],
         on_clip: Callable[[ClipState, float], None],
     ) -> None:
@@ -54,6 +55,7 @@ class Judge:
         self._screen = screen
         self._programme = programme
         self._is_lost = is_lost
+        self._is_placed = is_placed
         self._on_words = on_words
         self._on_clip = on_clip
         # A segment and its text so far. No verdict of the next batch rests on what follows that.
@@ -155,6 +157,9 @@ class Judge:
     def _verdicts(self, outcome: PhraseOutcome) -> Iterator[WordVerdict]:
         """One for each reference word of the phrase, all with the same delays."""
         said, shown, is_blank = outcome
+        if not self._is_placed(said):
+            said.clip.unplaced_words += len(said.clip.phrases[said.phrase].words)
+            return
         first_s = settled_s = final_s = None
         flushed = any(token.flushed for token in shown)
         lost = not shown and self._is_lost(said, is_blank)

@@ -32,7 +32,7 @@ def live_states(
             pair = stream.opened.endpoint, stream.opened.condition
             state = states[pair]
             state.active_streams += 1
-            lag_s, overdue = stream.backlog.at(worker.now)
+            lag_s, overdue = stream.behind(worker.now)
             state.overdue_words = (state.overdue_words or 0) + overdue
             _raise_lag(state, stream.lane.last_lag_s if lag_s is None else lag_s)
             playing_at[pair] = worker.now
@@ -40,9 +40,10 @@ def live_states(
                 watched.add(pair)
         # A silence goes on across a lane's streams, however short each of them is.
         for (endpoint, condition, _), lane in worker.lanes.items():
-            in_use = worker.now - lane.last_active < settings.horizon_s
+            now = worker.now - lane.behind_s
+            in_use = now - lane.last_active < settings.horizon_s
             if in_use and lane.unanswered_since is not None:
-                state, age_s = states[endpoint, condition], worker.now - lane.unanswered_since
+                state, age_s = states[endpoint, condition], now - lane.unanswered_since
                 state.caption_age_s = max(state.caption_age_s or 0, age_s)
                 if lane.in_outage or age_s > settings.stall_s:
                     _raise_lag(state, age_s)

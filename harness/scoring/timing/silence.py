@@ -2,6 +2,7 @@
 
 import math
 
+from captionbench.harness.scoring.display.leftover import Leftover
 from captionbench.harness.scoring.rows.health import Health
 
 
@@ -12,6 +13,8 @@ class Lane:
         self.unanswered_since: float | None = None  # speech that no caption has followed
         self.last_active = -math.inf
         self.last_lag_s: float | None = None  # of the stream before, until this one has its own
+        self.behind_s = 0.0  # the run's time, where this viewer watches returned media
+        self.leftover = Leftover()
         self._health = health
         self._outage_since: float | None = None
         self._counted_ms = 0
@@ -27,6 +30,9 @@ class Lane:
 
     def failed(self, at: float) -> None:
         self._cut_off = True
+        self.interrupted(at)
+
+    def interrupted(self, at: float) -> None:
         if self._outage_since is None:
             self._outage_since, self._counted_ms = at, 0
             self._health.outages += 1
@@ -34,7 +40,7 @@ class Lane:
     def advance(self, now: float) -> None:
         self.last_active = now
         if self._outage_since is not None:
-            lasted_ms = round((now - self._outage_since) * 1000)
+            lasted_ms = max(round((now - self._outage_since) * 1000), self._counted_ms)
             self._health.outage_ms += lasted_ms - self._counted_ms
             self._counted_ms = lasted_ms
 
@@ -42,7 +48,7 @@ class Lane:
         self.unanswered_since = None
         if self._outage_since is not None:
             self.advance(at)
-            self._health.recovery.add(at - self._outage_since)
+            self._health.recovery.add(max(at - self._outage_since, 0))
             self._outage_since = None
 
     def end(self) -> None:

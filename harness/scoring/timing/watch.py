@@ -7,13 +7,16 @@ from msgspec.structs import replace
 
 from captionbench.harness.captions import Note
 from captionbench.harness.display import Display
+from captionbench.harness.errors import InputError
 from captionbench.harness.reference import Reference
+from captionbench.harness.run.info import ScoringSettings
 from captionbench.harness.run.records import (
     CaptionsShown,
     ClipScheduled,
     Connected,
     Disconnected,
     Failure,
+    Returned,
     RowsShown,
     StreamOpened,
 )
@@ -52,7 +55,7 @@ class StreamWatch:
         self._viewer = Viewer(results.settings)
         self.screen = Screen(reader, self._viewer.layout)
         self.programme = Programme()
-        self._settings = settings = results.settings
+        self._settings = settings = self._begin(results.settings)
         self._rows = StreamRows(results, opened.endpoint, opened.condition)
         self.judge = Judge(
             settings,
@@ -62,6 +65,7 @@ class StreamWatch:
             LagPoints(self.health.drift, results.windows.offset_s),
             is_lost=self._is_lost,
             on_words=self._add_words,
+            is_placed=self._is_placed,
             on_clip=self._give_verdict,
         )
         self.backlog = Backlog(settings, self.screen, self.programme)
@@ -83,6 +87,7 @@ class StreamWatch:
         self._clips += 1
 
     def connect(self, connected: Connected) -> None:
+        self._restart_screen(connected.audio_from)
         self._blame_failure(connected.audio_from)
         self.health.connect.add(connected.connect_s)
         self.lane.connected()
@@ -94,15 +99,13 @@ class StreamWatch:
         at, captions = message.at, message.captions
         if at - self._captioned_at >= self._settings.stall_s:
             self._watch_silence(at)
-        self.judge.before_captions(at, self._link, captions)
-        changed, late = self.screen.show(at, self._link, captions, at >= self._flushed_from)
+        self.judge.before_captions(self._clock_at(at), self._link, captions)
+        changed, late = self.screen.show(at, self._link, captions, self._is_flushed(at))
         if late and self.programme.clips:
             self._rows.add_late_revision(self.programme.clips[0].reference)
         if changed:
             self.health.answered = True
-            self._captioned_at = at
-            self._stalls.end(at)
-            self.lane.captioned(at)
+            self._note_captions(at)
         for caption in captions:
             if caption.keyword:
                 self._label(at, caption.segment, "keyword", caption.keyword)
@@ -111,7 +114,16 @@ class StreamWatch:
 
     def show_rows(self, shown: RowsShown) -> None:
         self.screen.layout = None
-        self._show_all(self._viewer.see(Display(shown.at, shown.rows)))
+        self._show_all(self._viewer.see(Display(shown.at, self.lane.leftover.without(shown.rows))))
+
+    def returned(self, span: Returned) -> None:
+        raise InputError("the log has returned media, but run.json does not say so")
+
+    def hear_late(self, at: float, shift_s: float) -> None:
+        self.programme.shift(at, shift_s)
+
+    def behind(self, now: float) -> tuple[float | None, int]:
+        return self.backlog.at(now)
 
     def request_close(self, at: float) -> None:
         self._stop_listening(at)
@@ -119,6 +131,9 @@ class StreamWatch:
 
     def fail(self, failure: Failure) -> None:
         self.health.add_failure(failure)
+        self._meet_failure(failure)
+
+    def _meet_failure(self, failure: Failure) -> None:
         self._failure = failure
         # Once all the audio is sent, a failure costs the viewer nothing that was live.
         if self._flushed_from == math.inf:
@@ -166,10 +181,36 @@ class StreamWatch:
         for at, captions in messages:
             self.show(CaptionsShown(at, self.opened.stream, captions))
 
-    def _watch_silence(self, now: float) -> None:
+    def _begin(self, settings: ScoringSettings) -> ScoringSettings:
+        """This and the next three differ where media comes back."""
+        return settings
+
+    def _clock_at(self, at: float) -> float:
+        return at
+
+    def _is_flushed(self, at: float) -> bool:
+        return at >= self._flushed_from
+
+    def _is_placed(self, word: Said) -> bool:
+        return True
+
+    def _restart_screen(self, at: float) -> None:
+        self._show_all(self._viewer.delivered.release())
+        self._viewer.delivered.restart(at)
+        self.lane.leftover.mark()
+
+    def _note_captions(self, at: float) -> None:
+        self._captioned_at = at
+        self._stalls.end(at)
+        self.lane.captioned(at)
+
+    def _await_captions(self, now: float) -> None:
         self.programme.admit(now)
         if self.lane.unanswered_since is None:
             self.lane.unanswered_since = self.programme.speech_after(self._captioned_at)
+
+    def _watch_silence(self, now: float) -> None:
+        self._await_captions(now)
         if self._listening:
             speech_at = self.programme.speech_after(max(self._captioned_at, self._link.audio_from))
             if self._stalls.waiting(speech_at, now):
@@ -222,6 +263,9 @@ class StreamWatch:
         opened = self.opened
         self._spill.add(clip)
         captioned = clip.captioned(self._flushed_from, now, self._settings)
+        if clip.unplaced_words:
+            self.health.returns.unplaced_words += clip.unplaced_words
+            captioned = replace(captioned, showing=None)
         if showing := captioned.showing:
             viewing = self._viewer.view(showing, clip.shown_writings())
             captioned = replace(captioned, showing=replace(showing, viewing=viewing))

@@ -1,0 +1,224 @@
+"""A stream whose media comes back, watched on the timeline of that media.
+
+A place on that timeline is the run time at which its sound was due from us. So the words stay where
+they are, each screen is shown at its place, and the clock is how far the media has come. What
+happened to our connection waits for that clock too, since that is when a viewer meets it.
+"""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+
+from msgspec.structs import replace
+
+from captionbench.harness.limits import HOLD_S
+from captionbench.harness.run.info import CUE_EARLY_S, ScoringSettings
+from captionbench.harness.run.records import Connected, Disconnected, Failure, Returned, RowsShown
+from captionbench.harness.scoring.rows.returns import LATE_CUE_S
+from captionbench.harness.scoring.timing.programme import Said
+from captionbench.harness.scoring.timing.segment import LinkWatch
+from captionbench.harness.scoring.timing.watch import StreamWatch
+
+# The clock moves on by itself this far behind the run: a hold, and as long to tell its lap.
+_AWAITED_S = 2 * HOLD_S + 30
+_DROP_S = 1.0  # less than this missing from the media is no outage
+_JOINING_S = 5.0  # nor is this at the start of a connection
+_PLACING_S = 3.0  # that it takes to find returned sound in ours
+_RECENT_SPANS = 30
+
+
+class ReturnedWatch(StreamWatch):
+    def _begin(self, settings: ScoringSettings) -> ScoringSettings:
+        self._now = self.opened.at
+        self._waiting: deque[tuple[float, Callable[[], None]]] = deque()
+        self._connections: deque[LinkWatch] = deque()
+        self._returned_until = self._shown_at = self.opened.at
+        self._allowed_gap_s = _JOINING_S
+        self._is_down = False
+        self._unplaced: deque[list[float]] = deque()  # spells, from and until
+        self._is_unplaced = False
+        self._late_s = 0.0
+        self._recent_delays_s: deque[float] = deque(maxlen=_RECENT_SPANS)
+        self._looked_ahead_from = -math.inf
+        self.lane.behind_s = HOLD_S
+        return replace(settings, early_s=max(settings.early_s, CUE_EARLY_S))
+
+    def connect(self, connected: Connected) -> None:
+        self._connections.append(LinkWatch(0, connected.audio_from))
+        self._waiting.append((connected.audio_from, partial(self._meet_connection, connected)))
+
+    def disconnect(self, disconnected: Disconnected) -> None:
+        if self._connections:
+            self._connections[-1].audio_until = disconnected.audio_until
+        self._waiting.append((disconnected.at, partial(super().disconnect, disconnected)))
+
+    def request_close(self, at: float) -> None:
+        self._waiting.append((at, partial(super().request_close, at)))
+
+    def fail(self, failure: Failure) -> None:
+        self.health.add_failure(failure)
+        self._waiting.append((failure.at, partial(self._meet_failure, failure)))
+
+    def hear_late(self, at: float, shift_s: float) -> None:
+        """The sound is matched as it was played, so this moves only the stream delay."""
+        self._late_s = shift_s
+
+    def returned(self, span: Returned) -> None:
+        if delays_s := [delay_s - self._late_s for delay_s in span.delays_s]:
+            self._rows.add_stream_delays(span.start, delays_s)
+            self._recent_delays_s.append(max(delays_s))
+            self.lane.behind_s = max(self._recent_delays_s) + self._late_s + _PLACING_S
+        self._meet_until(span.start)
+        if self._is_unplaced:
+            self._unplaced[-1][1], self._is_unplaced = span.start, False
+            self._join(LinkWatch(self._link.number + 1, self._link.audio_from))
+        elif self._is_down or span.start - self._returned_until > self._allowed_gap_s:
+            self._drop(span.start)
+            self._join(LinkWatch(self._link.number + 1, span.start))
+        self._returned_until = max(self._returned_until, span.end)
+        self._allowed_gap_s = _DROP_S
+        self._move_to(span.start)
+
+    def show_rows(self, shown: RowsShown) -> None:
+        if shown.place is None:
+            self._show_unplaced(shown)
+            return
+        if shown.delay_s is not None and self._recent_delays_s and shown.rows:
+            playable_s = max(self._recent_delays_s) + self._late_s
+            self.health.returns.late_cues += shown.delay_s > playable_s + LATE_CUE_S
+        self._meet_until(shown.place)
+        self._shown_at = max(self._shown_at, shown.place)
+        super().show_rows(replace(shown, at=self._shown_at))
+
+    def advance(self, now: float) -> None:
+        """`now` is the run's time, which moves the clock only once media is overdue."""
+        if self._is_unplaced:
+            self._show_all(self._viewer.delivered.release(now))
+        else:
+            self._await_captions(now - self.lane.behind_s)
+            self.lane.last_active = now
+        if (overdue := now - _AWAITED_S) > self._now:
+            if not self._is_unplaced and overdue - self._returned_until > self._allowed_gap_s:
+                self._drop(overdue)
+            self._move_to(overdue)
+
+    def behind(self, now: float) -> tuple[float | None, int]:
+        if self._is_unplaced:
+            return None, 0
+        return super().behind(max(self._now, now - self.lane.behind_s))
+
+    def end(self, at: float, outcome: str) -> None:
+        self._show_all(self._viewer.delivered.release())
+        if not self._is_unplaced:
+            if outcome == "stopped":
+                at = max(self._returned_until, at - self.lane.behind_s)
+            self._watch_silence(self._returned_until)
+            if self._was_spoken_in(self._returned_until + self._allowed_gap_s, at):
+                self._drop(at)
+        self._stop_listening(self._returned_until)
+        self._meet_until(math.inf)
+        super().end(at, outcome)
+
+    def _move_to(self, place: float) -> None:
+        self._meet_until(place)
+        self._now = max(self._now, place)
+        super().advance(self._now)
+
+    def _meet_until(self, place: float) -> None:
+        # A sound's place is known to a millisecond or so, and its connection comes first.
+        while self._waiting and self._waiting[0][0] <= place + 0.01:
+            self._waiting.popleft()[1]()
+
+    def _meet_connection(self, connected: Connected) -> None:
+        super().connect(connected)
+        self._link.captions_lead = True
+        self._returned_until = max(self._returned_until, connected.audio_from)
+        self._allowed_gap_s = _JOINING_S
+        if self._is_unplaced:
+            self._join_unplaced()
+        self._listening = self._listening and not self._is_down
+
+    def _meet_failure(self, failure: Failure) -> None:
+        """The media that was being held may be lost with the connection."""
+        if not self._is_unplaced and failure.at - self._returned_until > _JOINING_S:
+            self._drop(failure.at)
+        super()._meet_failure(failure)
+
+    def _drop(self, until: float) -> None:
+        """Nothing came back from `_returned_until` until then."""
+        since = self._returned_until
+        # While our own connection is down, that is the outage.
+        if self._listening and (self._link.right_until > 0 or self._was_spoken_in(since, until)):
+            self._show_all(self._viewer.delivered.release())
+            self.lane.interrupted(since)
+        if not self._is_down:
+            self._link.failed = True
+            self._stop_listening(since)
+        self._is_down = True
+
+    def _join(self, link: LinkWatch) -> None:
+        self._restart_screen(self._returned_until)
+        link.captions_lead = True
+        link.audio_until = self._link.audio_until
+        self._link.audio_until = min(self._link.audio_until, self._returned_until)
+        self._link = link
+        self._links.append(link)
+        self._is_down = False
+        self._listening = link.audio_until == self._flushed_from == math.inf
+
+    def _show_unplaced(self, shown: RowsShown) -> None:
+        if not self._is_unplaced:
+            if not shown.rows:
+                return
+            self._meet_until(self._returned_until)
+            self._unplaced.append([self._returned_until, math.inf])
+            self._join_unplaced()
+        self.programme.admit(shown.at)
+        super().show_rows(shown)
+        self.lane.unanswered_since = None
+
+    def _join_unplaced(self) -> None:
+        self._join(LinkWatch(self._link.number + 1, self._returned_until, slack_s=_AWAITED_S))
+        self._is_unplaced, self._listening = True, False
+        self._stalls.end(self._returned_until)
+
+    def _note_captions(self, at: float) -> None:
+        if not self._is_unplaced:
+            super()._note_captions(at)
+        elif self.lane.in_outage:
+            self.lane.captioned(self._now)
+
+    def _is_flushed(self, at: float) -> bool:
+        return self._is_unplaced or super()._is_flushed(at)
+
+    def _clock_at(self, at: float) -> float:
+        return self._now if self._is_unplaced else at
+
+    def _await_captions(self, now: float) -> None:
+        """Speech that the screen has shown ahead of its time is not awaited."""
+        if self._looked_ahead_from < self._captioned_at and not self._is_unplaced:
+            self._captioned_at = max(self._captioned_at, self.backlog.shown_until(self._now))
+            self._looked_ahead_from = self._captioned_at
+        if not self._is_unplaced:
+            super()._await_captions(now)
+
+    def _was_spoken_in(self, start: float, end: float) -> bool:
+        self.programme.admit(end)
+        first = self.programme.speech_after(start)
+        return first is not None and first < end
+
+    def _is_placed(self, word: Said) -> bool:
+        if not any(start <= word.end <= end for start, end in self._unplaced):
+            return True
+        return not any(each.was_sent(word.start, word.end) for each in self._connections)
+
+    def _is_lost(self, word: Said, nothing_in_its_place: bool) -> bool:
+        return word.start >= self._returned_until or super()._is_lost(word, nothing_in_its_place)
+
+    def _forget(self, before: float) -> None:
+        super()._forget(before)
+        while self._unplaced and self._unplaced[0][1] < before:
+            self._unplaced.popleft()
+        while self._connections and self._connections[0].audio_until < before:
+            self._connections.popleft()
