@@ -130,7 +130,11 @@ class Broadcast:
         # The engine blanks these in captions too, where a key such as "programme" is only a word.
         keys = (key for key in self._ingest.secrets if not (key.isalpha() and key.islower()))
         return Traits(
-            SAMPLE_RATE, one_stream=True, settings=settings, secrets=(*keys, *feed.secrets)
+            SAMPLE_RATE,
+            one_stream=True,
+            settings=settings,
+            secrets=(*keys, *feed.secrets),
+            returns_media=feed.returns_media,
         )
 
     async def connect(self, listener: Listener) -> _Transmission:

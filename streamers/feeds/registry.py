@@ -4,11 +4,11 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from msgspec import Struct
-
 from captionbench.harness.errors import InputError
 from captionbench.streamers.access import Access, AccessOptions, Vendor, read_url
 from captionbench.streamers.feeds.feed import Feed
+from captionbench.streamers.feeds.media.source import ReturnOptions, is_return
+from captionbench.streamers.feeds.returned.feed import media_feed
 from captionbench.streamers.feeds.text.ebu_live import Publication, Subscription
 from captionbench.streamers.feeds.text.mailbox import Mailbox
 from captionbench.streamers.feeds.text.platforms import PLATFORMS
@@ -24,12 +24,11 @@ _CHOICES = (
 )
 
 
-class FeedOptions(Struct, frozen=True, kw_only=True):
+class FeedOptions(ReturnOptions, frozen=True, kw_only=True):
     """A way out adds its own options to these."""
 
     captions: str | None = None
     captions_key_env: str | None = None  # holds the key of the address at which we listen
-    ca_file: str | None = None  # certificates of a private authority, as PEM
 
 
 def create_feed(options: FeedOptions, label: str) -> Feed:
@@ -40,6 +39,8 @@ def create_feed(options: FeedOptions, label: str) -> Feed:
         )
     if feed := _platform_feed(source, options, label):
         return feed
+    if is_return(source):
+        return media_feed(source, options, label)
     if source == "-":
         return TypedFeed(StandardInput())
     if "://" not in source:

@@ -84,7 +84,12 @@ class SoundCard:
             **feed.settings,
         }
         return Traits(
-            _SAMPLE_RATE, local=True, one_stream=True, settings=settings, secrets=feed.secrets
+            _SAMPLE_RATE,
+            local=True,
+            one_stream=True,
+            settings=settings,
+            secrets=feed.secrets,
+            returns_media=feed.returns_media,
         )
 
     async def connect(self, listener: Listener) -> _CardConnection:

@@ -12,13 +12,16 @@ class Leftover:
 
     def __init__(self) -> None:
         self._last: Rows = ()
+        self._is_cleared = False
         self._counted: list[str] = []
 
-    def mark(self) -> None:
-        self._counted = [text for row in self._last if (text := row.text.rstrip())]
+    def mark(self, even_if_cleared: bool = False) -> None:
+        """A stream that drops clears our screen, but not the captioner's."""
+        rows = () if self._is_cleared and not even_if_cleared else self._last
+        self._counted = [text for row in rows if (text := row.text.rstrip())]
 
     def without(self, rows: Rows) -> Rows:
-        self._last = rows
+        self._last, self._is_cleared = rows or self._last, not rows
         if not self._counted:
             return rows
         rows = tuple(row for row in rows if row.text.strip())

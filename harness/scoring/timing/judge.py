@@ -160,6 +160,8 @@ class Judge:
         if not self._is_placed(said):
             said.clip.unplaced_words += len(said.clip.phrases[said.phrase].words)
             return
+        if shown and said.end < shown[0].link.joined_at:
+            shown, is_blank = [], True
         first_s = settled_s = final_s = None
         flushed = any(token.flushed for token in shown)
         lost = not shown and self._is_lost(said, is_blank)

@@ -24,6 +24,7 @@ from captionbench.harness.scoring.timing.watch import StreamWatch
 _AWAITED_S = 2 * HOLD_S + 30
 _DROP_S = 1.0  # less than this missing from the media is no outage
 _JOINING_S = 5.0  # nor is this at the start of a connection
+_CAPTION_DUE_S = 5.0  # the captions of words this near a break may have been lost in it
 _PLACING_S = 3.0  # that it takes to find returned sound in ours
 _RECENT_SPANS = 30
 
@@ -38,9 +39,10 @@ class ReturnedWatch(StreamWatch):
         self._is_down = False
         self._unplaced: deque[list[float]] = deque()  # spells, from and until
         self._is_unplaced = False
+        self._joins: deque[tuple[float, float]] = deque()  # where media broke off, and went on
         self._late_s = 0.0
         self._recent_delays_s: deque[float] = deque(maxlen=_RECENT_SPANS)
-        self._looked_ahead_from = -math.inf
+        self._has_looked_ahead = True
         self.lane.behind_s = HOLD_S
         return replace(settings, early_s=max(settings.early_s, CUE_EARLY_S))
 
@@ -72,10 +74,10 @@ class ReturnedWatch(StreamWatch):
         self._meet_until(span.start)
         if self._is_unplaced:
             self._unplaced[-1][1], self._is_unplaced = span.start, False
-            self._join(LinkWatch(self._link.number + 1, self._link.audio_from))
+            self._join(span.start)
         elif self._is_down or span.start - self._returned_until > self._allowed_gap_s:
             self._drop(span.start)
-            self._join(LinkWatch(self._link.number + 1, span.start))
+            self._join(span.start)
         self._returned_until = max(self._returned_until, span.end)
         self._allowed_gap_s = _DROP_S
         self._move_to(span.start)
@@ -110,6 +112,7 @@ class ReturnedWatch(StreamWatch):
 
     def end(self, at: float, outcome: str) -> None:
         self._show_all(self._viewer.delivered.release())
+        self._meet_until(self._returned_until)
         if not self._is_unplaced:
             if outcome == "stopped":
                 at = max(self._returned_until, at - self.lane.behind_s)
@@ -132,7 +135,7 @@ class ReturnedWatch(StreamWatch):
 
     def _meet_connection(self, connected: Connected) -> None:
         super().connect(connected)
-        self._link.captions_lead = True
+        self._lead_from(connected.audio_from)
         self._returned_until = max(self._returned_until, connected.audio_from)
         self._allowed_gap_s = _JOINING_S
         if self._is_unplaced:
@@ -157,15 +160,23 @@ class ReturnedWatch(StreamWatch):
             self._stop_listening(since)
         self._is_down = True
 
-    def _join(self, link: LinkWatch) -> None:
+    def _join(self, place: float) -> None:
+        """What the media brings from there on is a screen of its own, as after a reconnection."""
         self._restart_screen(self._returned_until)
-        link.captions_lead = True
-        link.audio_until = self._link.audio_until
-        self._link.audio_until = min(self._link.audio_until, self._returned_until)
-        self._link = link
-        self._links.append(link)
+        self.lane.leftover.mark(even_if_cleared=self._is_down)
+        self._link = LinkWatch(self._link.number + 1, place)
+        self._links.append(self._link)
+        self._lead_from(place)
         self._is_down = False
-        self._listening = link.audio_until == self._flushed_from == math.inf
+        self._listening = self._failure is None and self._flushed_from == math.inf
+
+    def _lead_from(self, place: float) -> None:
+        """Its first captions may be of earlier words, which pair, but get no delay."""
+        link = self._link
+        link.captions_lead, link.joined_at = True, place
+        link.audio_from = place - self._settings.horizon_s
+        self._joins.append((self._returned_until, place))
+        self._captioned_at = max(self._captioned_at, place)
 
     def _show_unplaced(self, shown: RowsShown) -> None:
         if not self._is_unplaced:
@@ -179,13 +190,15 @@ class ReturnedWatch(StreamWatch):
         self.lane.unanswered_since = None
 
     def _join_unplaced(self) -> None:
-        self._join(LinkWatch(self._link.number + 1, self._returned_until, slack_s=_AWAITED_S))
+        self._join(self._returned_until)
+        self._link.slack_s = _AWAITED_S
         self._is_unplaced, self._listening = True, False
         self._stalls.end(self._returned_until)
 
     def _note_captions(self, at: float) -> None:
         if not self._is_unplaced:
             super()._note_captions(at)
+            self._has_looked_ahead = False
         elif self.lane.in_outage:
             self.lane.captioned(self._now)
 
@@ -197,9 +210,9 @@ class ReturnedWatch(StreamWatch):
 
     def _await_captions(self, now: float) -> None:
         """Speech that the screen has shown ahead of its time is not awaited."""
-        if self._looked_ahead_from < self._captioned_at and not self._is_unplaced:
+        if not (self._has_looked_ahead or self._is_unplaced):
             self._captioned_at = max(self._captioned_at, self.backlog.shown_until(self._now))
-            self._looked_ahead_from = self._captioned_at
+            self._has_looked_ahead = True
         if not self._is_unplaced:
             super()._await_captions(now)
 
@@ -214,11 +227,18 @@ class ReturnedWatch(StreamWatch):
         return not any(each.was_sent(word.start, word.end) for each in self._connections)
 
     def _is_lost(self, word: Said, nothing_in_its_place: bool) -> bool:
-        return word.start >= self._returned_until or super()._is_lost(word, nothing_in_its_place)
+        if word.start >= self._returned_until:
+            return True
+        for broke_off, went_on in self._joins:
+            if broke_off - _CAPTION_DUE_S < word.end < went_on:
+                return nothing_in_its_place or word.end > broke_off
+        return super()._is_lost(word, nothing_in_its_place)
 
     def _forget(self, before: float) -> None:
         super()._forget(before)
         while self._unplaced and self._unplaced[0][1] < before:
             self._unplaced.popleft()
+        while self._joins and self._joins[0][1] < before:
+            self._joins.popleft()
         while self._connections and self._connections[0].audio_until < before:
             self._connections.popleft()

@@ -32,6 +32,7 @@ class LinkWatch(Struct, eq=False):
     failed: bool = False
     right_until: float = -math.inf  # the end of the newest word that it got right
     captions_lead: bool = False  # they may come well before their words, though that is rare
+    joined_at: float = -math.inf  # the media of earlier words did not come back with its captions
     slack_s: float = 0.0  # its captions may be this much later than the horizon, and are untimed
 
     def was_sent(self, start: float, end: float) -> bool:

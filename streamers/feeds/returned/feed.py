@@ -3,9 +3,11 @@
 import asyncio
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
+from threading import Event
 
 from captionbench.harness.audio import PCM_SAMPLE_BYTES
 from captionbench.harness.captions import Note
@@ -15,7 +17,8 @@ from captionbench.harness.limits import HOLD_S
 from captionbench.harness.machine.child import Child
 from captionbench.harness.progress import Progress
 from captionbench.streamers.feeds.feed import FeedTraits
-from captionbench.streamers.feeds.media.events import Down, Trouble
+from captionbench.streamers.feeds.media.events import Down, ReturnEvent, Trouble
+from captionbench.streamers.feeds.media.source import ReturnOptions, check_return
 from captionbench.streamers.feeds.returned.follower import News, Playing, Read, follow
 from captionbench.streamers.feeds.returned.placer import Placed, PlacedScreen, PlacedSound
 
@@ -190,8 +193,26 @@ class MediaFeed:
 
     def _say_if_nothing(self) -> None:
         if self._hearer and not self._hearer.has_media:
-            message = f"nothing came back in the first {_PATIENCE_S} s{self._why()}"
+            message = f"nothing had come back after {_PATIENCE_S} s{self._why()}"
             self._hearer.listener.note(Note("warning", message))
 
     def _why(self) -> str:
         return f" ({self._down})" if self._down else ""
+
+
+def media_feed(source: str, options: ReturnOptions, label: str) -> MediaFeed:
+    own = ReturnOptions(
+        **{name: getattr(options, name) for name in ReturnOptions.__struct_fields__}
+    )
+    checked = check_return(source, own, f"{label}: captions")
+    settings = {"captions_from": checked.shown, "captions_track": own.track}
+    traits = FeedTraits(settings, checked.secrets, returns_media=True)
+    greeting = f"Waiting for the return to be sent to {checked.shown}" * checked.listens
+    return MediaFeed(partial(_read, source, own), traits, greeting)
+
+
+def _read(source: str, options: ReturnOptions, stop: Event) -> Iterator[ReturnEvent]:
+    # Only the child loads the codecs.
+    from captionbench.streamers.feeds.media.reader import read_return
+
+    return read_return(source, options, stop)

@@ -17,6 +17,8 @@ from captionbench.streamers.feeds.returned.snippets import Snippet
 PATIENCE_S = 20  # for sound that fits nowhere
 _DRIFT_S = 0.03  # of a place, from one second to the next
 _GUESS_DRIFT_S = 0.004
+_KEPT_PLAYINGS = 20
+_DROWNED = 0.25  # of the returned sound's energy
 _SURE = 0.85  # needs no second sound to agree
 _SAME_DELAY_S = 2.0
 _OTHER_DELAY_S = 15.0
@@ -61,11 +63,12 @@ class Locator:
         """Forgets those whose sound has all come back, or no longer can."""
         for old in self.playings:
             old.add(b"", last=True)
-        self.playings = [
+        kept = [
             old
             for old in self.playings
             if not old.is_closing and old.origin + old.length_s > playing.origin - KEPT_S
-        ][-20:] + [playing]
+        ]
+        self.playings = [*kept[-_KEPT_PLAYINGS:], playing]
         self._guesses = [guess for guess in self._guesses if guess.played in self.playings]
         if self._bearing and self._bearing.played not in self.playings:
             self._bearing = None
@@ -84,6 +87,8 @@ class Locator:
             self._bearing, self._guesses = followed, []
         elif chosen := self._choose(snippet):
             yield from self._take(chosen)
+        elif known and not self._guesses and all(_is_drowned(known, s) for s in self._waiting):
+            yield from self._release(len(self._waiting), known)
         elif len(self._waiting) > (HOLD_S if self._guesses else PATIENCE_S):
             yield from self._give_up(1)
 
@@ -177,7 +182,7 @@ def _delay_of(snippet: Snippet, bearing: Bearing) -> float:
 def _follow(bearing: Bearing, snippet: Snippet, within_s: float) -> Bearing | None:
     """The bearing as this sound leaves it, or None if the sound speaks against it."""
     played, sound, place_s = bearing.played, snippet.sound, snippet.media_s + bearing.offset_s
-    if place_s > played.length_s + (_PAST_THE_CLOSE_S if played.is_closing else _PAST_THE_END_S):
+    if _is_past(played, place_s):
         return None
     ours = played.at(place_s, len(sound))
     if not is_silent(sound):
@@ -185,8 +190,21 @@ def _follow(bearing: Bearing, snippet: Snippet, within_s: float) -> Bearing | No
         if fit.likeness >= ALIKE:
             offset_s = fit.place_s - snippet.media_s
             return Bearing(played, offset_s, fit.likeness, bearing.agreed + 1)
-    # A codec or a gate takes the faintest background away, and a captioner may add some.
-    return bearing if is_silent(ours / 10) and is_silent(sound / 30) else None
+    # A codec or a gate takes the faintest background away.
+    return bearing if is_silent(ours / 10) and is_silent(sound / 10) else None
+
+
+def _is_drowned(bearing: Bearing, snippet: Snippet) -> bool:
+    """Whether what we played there is too quiet to be heard under what the captioner adds."""
+    played, place_s = bearing.played, snippet.media_s + bearing.offset_s
+    ours = played.at(place_s, len(snippet.sound))
+    return not _is_past(played, place_s) and ours @ ours < _DROWNED * (
+        snippet.sound @ snippet.sound
+    )
+
+
+def _is_past(played: Played, place_s: float) -> bool:
+    return place_s > played.length_s + (_PAST_THE_CLOSE_S if played.is_closing else _PAST_THE_END_S)
 
 
 def _change_s(snippets: list[Snippet], old: Bearing | None, new: Bearing) -> float:

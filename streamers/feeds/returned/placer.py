@@ -91,9 +91,6 @@ class Placer:
                 self._reached_s = self._heard_s = -math.inf
                 self._given.clear()
                 self._has_sound, self._replayed_until = event.has_sound, self._furthest
-                if not event.has_sound:
-                    yield Trouble(f"the returned stream has no sound ({event.found}), {_WITHHELD}")
-                    self._has_warned = True
             case Down():
                 yield from self.flush(carries_on=False)
                 yield event
@@ -166,4 +163,5 @@ class Placer:
             self._has_warned = True
             is_silent = not self._given or self._given[-1].is_silent
             found = "is silent" if is_silent else "has sound that cannot be found in what we played"
+            found = found if self._has_sound else "has no sound"
             yield Trouble(f"the returned stream {found}, {_WITHHELD}")
