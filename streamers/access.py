@@ -6,6 +6,7 @@ if the user names its variable with the `key_env` option.
 
 import socket
 import ssl
+from base64 import b64encode
 from collections import deque
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
@@ -317,7 +318,10 @@ class Access:
 
 def _secrets_of(url: SplitResult) -> list[str]:
     in_query = [value for name, value in parse_qsl(url.query) if is_secret(name, value)]
-    return [unquote(url.password or url.username or ""), *in_query]
+    in_path = [part for part in map(unquote, url.path.split("/")) if is_secret("", part)]
+    user, password = unquote(url.username or ""), unquote(url.password or "")
+    as_basic = b64encode(f"{user}:{password}".encode()).decode() if user or password else ""
+    return [password or user, as_basic, *in_path, *in_query]
 
 
 def _query_value(value: Any) -> Any:

@@ -4,6 +4,8 @@ import json
 import os
 import subprocess
 import sys
+from base64 import b64encode
+from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
@@ -16,6 +18,7 @@ from captionbench.harness.machine.audio_files import AudioFile, write_wav
 from captionbench.harness.reference import Reference
 from captionbench.harness.run.folder import stand_in_stem
 from captionbench.scenarios.caption_files import caption_files_for
+from captionbench.streamers.access import Access, AccessOptions, Vendor
 from tests.support.command import COMMAND, captionbench
 from tests.support.planted import timed_dataset
 
@@ -91,3 +94,10 @@ def test_a_clip_that_is_too_long_is_refused_without_decoding_it_all(tmp_path, mo
     monkeypatch.delattr(AudioFile, "_channel_blocks")
     with pytest.raises(InputError, match="over the limit"):
         AudioFile(tmp_path / "a.wav").survey()
+
+
+def test_a_key_in_the_path_or_sent_as_basic_is_hidden_when_echoed():
+    key = "madeUp4Key8Xy2Lm5Np3Rt6Vw"
+    url = urlsplit(f"ws://me:sesame@127.0.0.1/{key}/listen")
+    echoed = f"/{key}/listen Basic {b64encode(b'me:sesame').decode()}"
+    assert Access("x", url, Vendor(), AccessOptions()).printable(echoed) == "/***/listen Basic ***"
