@@ -22,7 +22,7 @@ _WER = "Word errors per reference word, under the run's normaliser." + _CLOSED
 
 
 def boards(within_s: float) -> list[Board]:
-    return [_live(), _soak(within_s), _endpoints(within_s), _accuracy(within_s)]
+    return [_live(), _soak(within_s), _endpoints(within_s), _accuracy(within_s), _channels()]
 
 
 def _lines(title: str, about: str, unit: PanelUnit, queries: Queries) -> Panel:
@@ -266,6 +266,53 @@ def _accuracy(within_s: float) -> Board:
         [_bars("Your own scorers", "Since the run began. Empty if you have none.", "short", own)],
     ]
     return Board("accuracy", "Captions: accuracy by condition", "6h", rows)
+
+
+def _channels() -> Board:
+    q, whole = Scope("5m", _CHOSEN), _SHOWN_TIME
+    late = " Counted once the sound has been examined, up to two minutes after it."
+    at_once: dict[str, tuple[Metric, PanelUnit]] = {
+        "Streams down": (named("down_streams"), "short"),
+        "Speech with no captions yet": (named("overdue_speech_seconds"), "s"),
+        "Mean delay": (named("recent_delay_seconds"), "s"),
+    }
+    delays = {
+        f"{_ROW} p{percent}": q.quantile(percent / 100, named("found_word_delay_seconds"), _SETTLED)
+        for percent in (50, 95)
+    }
+    found = {_ROW: q.ratio(named("found_words"), named("sought_words"))}
+    uncaptioned = {_STREAM: q.ratio(named("uncaptioned_speech_seconds"), named("speech_seconds"))}
+    misfit = {_STREAM + " {{kind}}": q.increase(named("misfit_seconds"), by="kind")}
+    second = {_STREAM: whole.ratio(named("disagreeing_words"), named("second_opinion_words"))}
+    rows = [
+        [
+            Panel("number", title, metric.help, unit, {_STREAM: q.worst(metric)})
+            for title, (metric, unit) in at_once.items()
+        ],
+        [
+            _lines("Delay", "Of the words found in the sound." + late, "s", delays),
+            _lines("Words found in the sound", "Of those shown." + late, "percentunit", found),
+        ],
+        [
+            _lines("Uncaptioned speech", "Of all speech." + late, "percentunit", uncaptioned),
+            _lines("Captions that do not fit", "In 5 minutes." + late, "s", misfit),
+        ],
+        [
+            _bars(
+                "Gaps in the captions",
+                named("caption_gaps").help,
+                "short",
+                {_STREAM: whole.increase(named("caption_gaps"))},
+            ),
+            _bars(
+                "Disagreement with a second recogniser",
+                "On a sample, if you asked for one. Either may be the wrong one.",
+                "percentunit",
+                second,
+            ),
+        ],
+    ]
+    return Board("channels", "Captions: channels, with no transcript", "6h", rows)
 
 
 def _legend(metric: Metric) -> str:

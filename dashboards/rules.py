@@ -11,6 +11,8 @@ JOB = "captionbench"
 _DEFAULTS = ScoringSettings()
 _WHERE = "{{ $labels.endpoint }} ({{ $labels.condition }})"
 _DRIFT_MS_PER_MINUTE = 20
+_LOST_S = 10  # of speech: longer than a cue stays up, and leaves time to alert within 30 s
+_MISFIT_S = 15  # in two minutes
 # A long window says that it matters, and a short one that it is still going on.
 _BURNS = {"critical": ("1h", "5m", 5), "warning": ("6h", "30m", 2)}
 
@@ -23,10 +25,18 @@ class Budget:
 
     within_s: float = 2
     share: float = 0.9
+    mean_delay_s: float = 5  # with no transcript, where no word is known to be right
 
 
 def rule_groups(budget: Budget) -> dict[str, list[Rule]]:
-    return {"groups": [{"name": JOB, "rules": [*_recordings(budget), *_alerts(budget)]}]}
+    return {
+        "groups": [
+            {
+                "name": JOB,
+                "rules": [*_recordings(budget), *_alerts(budget), *_channel_alerts(budget)],
+            }
+        ]
+    }
 
 
 def _recordings(budget: Budget) -> list[Rule]:
@@ -104,6 +114,46 @@ def _alerts(budget: Budget) -> list[Rule]:
             "1m",
             "warning",
             "captionbench at {{ $labels.instance }} is not scoring",
+        ),
+    ]
+
+
+def _channel_alerts(budget: Budget) -> list[Rule]:
+    """For `watch` and --no-transcript. While a stream is down, its other gauges are quiet."""
+    now, overdue = Scope("2m"), named("overdue_speech_seconds")
+    by = f"max by ({', '.join(overdue.labels)})"
+    # The same loss is found again as frozen or repeated captions, up to two minutes later.
+    lately_lost = f"{by} (max_over_time({overdue.series}[5m])) > {_LOST_S}"
+    return [
+        _alert(
+            "ChannelDown",
+            # Over a minute, so that a stream that comes and goes is one alert.
+            f"{by} (avg_over_time({named('down_streams').series}[1m])) > 0.15",
+            "5s",
+            "critical",
+            f"{_WHERE}: the stream is down",
+        ),
+        _alert(
+            "ChannelCaptionsLost",
+            f"{now.worst(overdue)} > {_LOST_S}",
+            "0s",
+            "critical",
+            f'{_WHERE}: people have spoken for {{{{ $value | printf "%.0f" }}}} s with no captions',
+        ),
+        _alert(
+            "ChannelCaptionsDoNotFit",
+            f"{now.increase(named('misfit_seconds'))} > {_MISFIT_S} unless {lately_lost}",
+            "0s",
+            "critical",
+            f"{_WHERE}: the captions are frozen, repeated, or of another language or programme",
+        ),
+        _alert(
+            "ChannelDelayHigh",
+            f"{now.worst(named('recent_delay_seconds'))} > {budget.mean_delay_s:g}",
+            "1m",
+            "warning",
+            f'{_WHERE}: the mean delay is {{{{ $value | printf "%.1f" }}}} s; '
+            f"the limit is {budget.mean_delay_s:g} s",
         ),
     ]
 

@@ -12,6 +12,9 @@ def command(
     target: Annotated[
         str, typer.Option(metavar="SHARE", help="Of all words, to be right within that time.")
     ] = "90%",
+    mean_delay: Annotated[
+        str, typer.Option(metavar="TIME", help="The limit on a watched channel's mean delay.")
+    ] = "5s",
     force: Annotated[bool, typer.Option("--force", help="Replace files that differ.")] = False,
 ) -> None:
     """Write Grafana dashboards, Prometheus rules and a compose file that starts a soak."""
@@ -21,7 +24,11 @@ def command(
     from captionbench.harness.options import read_seconds, read_share
     from captionbench.harness.plain_text import printable
 
-    budget = Budget(read_seconds(within, "--within"), read_share(target, "--target"))
+    budget = Budget(
+        read_seconds(within, "--within"),
+        read_share(target, "--target"),
+        read_seconds(mean_delay, "--mean-delay"),
+    )
     for path in write_dashboards(folder, budget, force):
         print(printable(str(path)))
     progress(

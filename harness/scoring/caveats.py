@@ -4,13 +4,22 @@ from collections.abc import Iterator
 
 from captionbench.harness.plain_text import counted
 from captionbench.harness.scoring.declared import declaration
-from captionbench.harness.scoring.row_paths import figures, written
+from captionbench.harness.scoring.row_paths import figures, has_transcript, written
+from captionbench.harness.scoring.scorers.registry import OF_THE_SCREEN, SCORERS
 from captionbench.harness.scoring.summary import Row
 
 _MANY_MISSED = 0.05  # with more, the 95th percentile of all words would be one that never came
+FEW_FOUND = 1 / 3
 _MOSTLY_TIMED = 0.9
 _MANY_EXTRA, _LEAST_EXTRA_WORDS = 0.15, 20
 
+_OF_THE_SOUND = ("found.", "uncaptioned_speech.", "misfit.", "disagreement.")
+_NEED_A_TRANSCRIPT = (
+    *("on_time.", "stalls.", "words_never_captioned", "untimed_words", "word_times."),
+    *("latency_ms.first_text.", "latency_ms.finalisation."),
+    *("latency_ms.first.missed", "latency_ms.settled.missed"),
+    *(f"{name}." for name in SCORERS if name not in OF_THE_SCREEN),
+)
 _NEED_WORD_TIMES = ("on_time.", "latency_ms.", "stalls.", "hallucination.", "words_never_captioned")
 _BLIND_TO_EXTRA_WORDS = ("on_time.", "terms.recall", "terms.unseen_recall", "terms.lenient_recall")
 _OF_THE_WHOLE_TEXT = tuple(
@@ -21,6 +30,16 @@ _CHARGED_FOR_LOST_WORDS = (*_OF_THE_WHOLE_TEXT, *_BLIND_TO_EXTRA_WORDS, "words_n
 
 def unwatched(path: str, row: Row) -> str:
     """Why a count stands at 0 whatever the endpoint did, if it does."""
+    if not has_transcript(row) and path.startswith(_NEED_A_TRANSCRIPT):
+        return "there was no transcript"
+    if has_transcript(row) and path.startswith(_OF_THE_SOUND):
+        return "only `watch` and --no-transcript hold captions against the sound"
+    if path.startswith("disagreement.") and not row["disagreement"]["sampled_s"]:
+        return "no second recogniser was given any sound"
+    if row["route"] == "logged" and path.startswith(
+        ("connect_ms.", "failures.", "outages.", "reconnects")
+    ):
+        return "the file says nothing of connections"
     if path.startswith(("stalls.", "words_never_captioned")):
         if row["route"] in ("batch", "offline"):
             return "nothing was played live"
@@ -66,6 +85,12 @@ def _blind_spots(path: str, row: Row) -> Iterator[str]:
     timed_share, accuracy = row["word_times"]["timed_share"], row["accuracy"]
     if path.startswith(_NEED_WORD_TIMES) and timed_share and timed_share < _MOSTLY_TIMED:
         yield f"only {written(timed_share, 'share')} of the words were timed"
+    found = row["found"]["share"] if not has_transcript(row) else None
+    if found is not None and path.startswith(("latency_ms.", "drift.")):
+        only = "only " * (found < FEW_FOUND)
+        yield f"of {only}the {written(found, 'share')} of shown words that were found in the sound"
+    if found is not None and found < FEW_FOUND and path.startswith(("uncaptioned_", "misfit.")):
+        yield f"only {written(found, 'share')} of the shown words were found in the sound"
     if path.startswith(_BLIND_TO_EXTRA_WORDS) and (extra := extra_words(row)):
         yield f"{extra:,} extra words do not lower it"
     if path.startswith(_OF_THE_WHOLE_TEXT) and accuracy["wer"] != accuracy["wer_without_passages"]:

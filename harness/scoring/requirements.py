@@ -12,7 +12,7 @@ from captionbench.harness.errors import InputError, unknown_choice
 from captionbench.harness.scoring.caveats import caveats, unwatched
 from captionbench.harness.scoring.declared import FIGURES, rests_on_timing, unit_of
 from captionbench.harness.scoring.figures import Unit
-from captionbench.harness.scoring.row_paths import figures, overall_rows, written
+from captionbench.harness.scoring.row_paths import figures, has_transcript, overall_rows, written
 from captionbench.harness.scoring.rows.drift import doubt_about
 from captionbench.harness.scoring.summary import Row, Summary
 
@@ -143,7 +143,11 @@ def unmeasured(requirement: Requirement) -> Check:
 
 
 def subject_of(row: Row) -> str:
-    return f"{row['endpoint']}, {row['condition']}, {row['speech']} speech"
+    if row["route"] == "watched":
+        return f"{row['endpoint']}, no transcript"
+    label = ", no transcript" * (not has_transcript(row))
+    label += ", timed by your client" * (row["route"] == "logged")
+    return f"{row['endpoint']}, {row['condition']}, {row['speech']} speech{label}"
 
 
 def _parse(text: str, empty_row: Row, conditions: Sequence[str], baseline: bool) -> Requirement:

@@ -12,6 +12,10 @@ def overall_rows(summary: Summary) -> list[Row]:
     return [row for row in summary["results"] if row["subset"] is None]
 
 
+def has_transcript(row: Mapping[str, Any]) -> bool:
+    return row.get("basis") != "no transcript"
+
+
 def identity(row: Row) -> Figures:
     return {"endpoint": row["endpoint"], "condition": row["condition"], "speech": row["speech"]}
 

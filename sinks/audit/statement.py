@@ -6,11 +6,12 @@ from importlib.metadata import version
 from typing import Any
 
 from captionbench.harness.run.info import CLEAN, RunInfo
+from captionbench.harness.scoring.caveats import unwatched
 from captionbench.harness.scoring.declared import FIGURES, declaration
 from captionbench.harness.scoring.figures import Figure
-from captionbench.harness.scoring.row_paths import overall_rows
-from captionbench.harness.scoring.rows import pacing
-from captionbench.harness.scoring.summary import Summary
+from captionbench.harness.scoring.row_paths import has_transcript, overall_rows
+from captionbench.harness.scoring.rows import pacing, sound
+from captionbench.harness.scoring.summary import Row, Summary
 from captionbench.sinks.audit import hashes
 from captionbench.sinks.audit.signing import Statement
 from captionbench.sinks.wording.run_facts import mode_of
@@ -67,11 +68,19 @@ def statement(info: RunInfo, summary: Summary, stress_words: Collection[str]) ->
                 "endpoint": row["endpoint"],
                 "condition": conditions[row["condition"]],
                 "speech": row["speech"],
-                **_allowed(row, FIGURES, valid=summary["valid"]),
+                **({} if has_transcript(row) else {"basis": row["basis"]}),
+                **_allowed(row, _stated(row), valid=summary["valid"]),
             }
             for row in overall_rows(summary)
         ],
     }
+
+
+def _stated(row: Row) -> list[Figure]:
+    """With no transcript, a count of errors stands at 0 and must not be quoted."""
+    if has_transcript(row):
+        return [figure for figure in FIGURES if figure not in sound.FIGURES]
+    return [figure for figure in FIGURES if not unwatched(figure.path, row)]
 
 
 def _allowed(

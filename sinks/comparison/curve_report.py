@@ -20,6 +20,8 @@ _PLOTTED = (
     ("Spoken word error rate", LEADING_WER, ".0%"),
     ("Median delay (ms)", "latency_ms.settled.p50", ","),
     ("95th percentile of delay (ms)", "latency_ms.settled.p95", ","),
+    ("Uncaptioned speech, with no transcript", "uncaptioned_speech.share", ".0%"),
+    ("Shown words found in the sound", "found.share", ".0%"),
 )
 
 
@@ -74,7 +76,9 @@ def _charts(curve: Curve) -> Iterator[Chart]:
     edge = curve.first_failing
     for title, path, tick_format in _PLOTTED:
         traces = [
-            series(number, label, [p.value for p, _ in line], [figures(r)[path] for _, r in line])
+            series(
+                number, label, [p.value for p, _ in line], [figures(r).get(path) for _, r in line]
+            )
             for number, (label, line) in enumerate(lines.items())
         ]
         if any(value is not None for trace in traces for value in trace["y"]):

@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 from captionbench.harness.plain_text import shortened
 from captionbench.harness.run.folder import to_json
 from captionbench.harness.scoring.declared import COMPARED
-from captionbench.harness.scoring.row_paths import figures, setting_of
+from captionbench.harness.scoring.row_paths import figures, has_transcript, setting_of
 from captionbench.harness.scoring.scorers.accuracy import LEADING_WER
 from captionbench.harness.scoring.summary import Row
 from captionbench.sinks.comparison.findings_page import write_findings
@@ -27,6 +27,13 @@ _LABEL_SIDES = ("top center", "bottom center", "middle left", "middle right")
 
 def ranking_table(comparison: Comparison) -> Table:
     name = summary_tables.namer([entry.row for entry in comparison.entries])
+    if not has_transcript(comparison.entries[0].row):
+        unranked = (
+            ({"Run": entry.name} | name(entry.row), entry.row) for entry in comparison.entries
+        )
+        return summary_tables.headline_table("Side by side, not ranked", unranked).without(
+            "Endpoint"
+        )
     rows = (
         ({"#": str(rank or "not judged")} | name(entry.row), entry.row)
         for rank, entry in comparison.ranking()
@@ -50,9 +57,10 @@ def contrast_table(contrast: Contrast) -> Table:
         for figure in COMPARED
         if (found := paired.figures.get(figure.path))
     ]
+    clips = f"{paired.clips:,} clips" if has_transcript(row) else "no transcript"
     title = (
         f"{contrast.candidate.name} minus the baseline {contrast.baseline.name} "
-        f"({row['condition']}, {row['speech']} speech, {paired.clips:,} clips)"
+        f"({row['condition']}, {row['speech']} speech, {clips})"
     )
     note = f"Delays are of the {paired.words:,} words that both had right." * bool(paired.words)
     if contrast.verdict("accuracy.wer") != contrast.verdict(LEADING_WER):
@@ -89,6 +97,8 @@ def write_leaderboard(comparison: Comparison, out: Path) -> list[Path]:
 
 def _headline(comparison: Comparison) -> str:
     count = len({entry.name for entry in comparison.entries})
+    if not has_transcript(comparison.entries[0].row):
+        return f"{count} sets of captions, measured with no transcript"
     return f"{count} endpoints on the same audio"
 
 
@@ -98,7 +108,7 @@ def _delay_against_accuracy(rows: list[Row]) -> Iterator[Chart]:
     points = [
         (row["endpoint"], delay_ms, found[LEADING_WER])
         for row in rows
-        if (delay_ms := (found := figures(row))[path]) is not None
+        if (delay_ms := (found := figures(row))[path]) is not None and has_transcript(row)
     ]
     if not points:
         return

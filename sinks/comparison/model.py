@@ -7,7 +7,7 @@ from captionbench.harness.scoring.declared import declaration
 from captionbench.harness.scoring.differences.paired import Difference, Paired, as_json
 from captionbench.harness.scoring.figures import Figures
 from captionbench.harness.scoring.requirements import Check
-from captionbench.harness.scoring.row_paths import setting_of
+from captionbench.harness.scoring.row_paths import has_transcript, setting_of
 from captionbench.harness.scoring.summary import Row
 from captionbench.sinks.wording.standings import standing
 
@@ -39,6 +39,8 @@ class Contrast:
             return ""
         if figure.rests_on_timing and not self.is_valid:
             return "not judged"
+        if not has_transcript(self.candidate.row):
+            return "not paired"
         if found.low is None:
             return "too few clips"
         return {1: "better", 0: "no clear difference", -1: "worse"}[found.lead(path)]
@@ -66,7 +68,7 @@ class Comparison:
         settings = list(dict.fromkeys(setting_of(entry.row) for entry in self.entries))
 
         def place(entry: Contender) -> tuple[object, ...]:
-            merit = (entry.rank, standing(entry.row)) if entry.valid else ()
+            merit = (entry.rank, standing(entry.row)) if entry.rank else ()
             return settings.index(setting_of(entry.row)), not entry.valid, merit
 
         return [(entry.rank, entry) for entry in sorted(self.entries, key=place)]

@@ -85,7 +85,7 @@ class WordsCsv:
 
     def add(self, clip: ClipVerdict) -> None:
         origin = _origin(clip)
-        for cells in _timed_words(clip) if clip.words else _untimed_words(clip):
+        for cells in _timed_words(clip) if clip.words or clip.sought else _untimed_words(clip):
             self._sheet.write([*origin, *cells, *[None] * (len(_WORD) - len(cells))])
 
     def finish(self, findings: Findings) -> list[Path]:
@@ -133,7 +133,9 @@ class ClipsCsv:
     def add(self, clip: ClipVerdict) -> None:
         reference, showing = clip.captioned.reference, clip.captioned.showing
         settled = Distribution.of(word.settled_s for word in clip.words)
-        timing = timing_figures(clip_counts(clip) | on_time_counts(settled, self._settings))
+        timing = timing_figures(
+            clip_counts(clip) | on_time_counts(settled, self._settings), clip.sought is None
+        )
         own = clip.scores.keys() & {"accuracy", "critical"}
         scores = figures({name: figures_of(name, clip.scores[name]) for name in own})
         delays = settled.figures()
@@ -142,7 +144,11 @@ class ClipsCsv:
             [
                 *_origin(clip),
                 *(reference.speech, reference.subset, round(showing.start, 3) if showing else None),
-                *(clip.failure, reference.text, clip.captioned.prediction.text),
+                *(
+                    clip.failure,
+                    "(no transcript)" if clip.sought else reference.text,
+                    clip.captioned.prediction.text,
+                ),
                 *(scores.get(path) for path in _CLIP_FIGURES.values()),
                 timing["timed_words"],
                 *timing["on_time"].values(),

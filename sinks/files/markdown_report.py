@@ -30,6 +30,8 @@ class MarkdownReport:
         self._columns = defaultdict(dict)
 
     def add(self, clip: ClipVerdict) -> None:
+        if clip.sought:
+            return
         reference = clip.captioned.reference
         key = clip.condition, reference.id
         self._references[key] = max(self._references.get(key, ""), reference.text, key=len)
@@ -39,9 +41,10 @@ class MarkdownReport:
 
     def finish(self, findings: Findings) -> list[Path]:
         summary = findings.summary
+        contents = "some captions" if self._info.no_transcript else "transcripts"
         text = blocks(
             "# captionbench report",
-            f"{escaped(remarks.validity(summary))} This file contains transcripts.",
+            f"{escaped(remarks.validity(summary))} This file contains {contents}.",
             list_section("What went wrong", remarks.warnings(summary)),
             table_section(tables.requirements(findings.checks)),
             table_section(tables.overview(summary)),
@@ -49,16 +52,20 @@ class MarkdownReport:
             *map(table_section, tables.details(summary)),
             list_section("How to read these figures", remarks.notes(summary)),
             table_section(provenance(self._info, summary)),
-            "## Transcripts",
-            f"Edits are of the words under the `{summary['normaliser']}` normaliser. Of a clip "
-            "that was played more than once, this is the playing with the most errors.",
-            *self._transcripts(),
+            *self._transcripts(summary["normaliser"]),
             remarks.DISCLAIMER,
         )
         self._path.write_text(text + "\n", encoding="utf-8")
         return [self._path]
 
-    def _transcripts(self) -> Iterator[str]:
+    def _transcripts(self, normaliser: str) -> Iterator[str]:
+        if self._info.no_transcript:
+            return
+        yield "## Transcripts"
+        yield (
+            f"Edits are of the words under the `{normaliser}` normaliser. Of a clip "
+            "that was played more than once, this is the playing with the most errors."
+        )
         for (condition, clip), columns in self._columns.items():
             labels = [each.label for each in self._info.endpoints if each.label in columns]
             reference = [escaped(self._references[condition, clip])] + [""] * (len(_LINES) - 1)

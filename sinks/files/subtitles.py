@@ -26,10 +26,11 @@ class Subtitles:
 
     def __init__(self, source: ReportSource, out: Path) -> None:
         self._folder = out / "subtitles"
+        self._is_watched = any(each.route == "watched" for each in source.info.endpoints)
         self._written: dict[tuple[str, str, str], str] = {}  # clip ids, by file
 
     def add(self, clip: ClipVerdict) -> None:
-        if clip.captioned.showing is None:
+        if clip.captioned.showing is None or self._is_watched:  # a channel has no clips to name
             return
         stem = name = clip.captioned.reference.id
         row = file_name(clip.endpoint), file_name(clip.condition)

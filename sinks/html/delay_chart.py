@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from captionbench.harness.scoring.drift.course import Slope
+from captionbench.harness.scoring.row_paths import has_transcript
 from captionbench.harness.scoring.rows.drift import slope_at
 from captionbench.harness.scoring.rows.timing import HEADLINE_S
 from captionbench.harness.scoring.summary import Row
@@ -58,10 +59,13 @@ class DelayCollector:
                     series(number, label, (ends / unit_s).tolist(), line.tolist(), "lines")
                 )
         thinned = any(len(points) > _MOST_POINTS for *_, points in plotted)
+        timed, others = "right word", "Missed words"
+        if not has_transcript(rows[0]):
+            timed, others = "word that was found in the sound", "The others"
         return chart(
             "Delay over time",
-            f"A mark for each right word{', thinned evenly, with the peaks kept' * thinned}. "
-            "Missed words have no delay, and no mark. "
+            f"A mark for each {timed}{', thinned evenly, with the peaks kept' * thinned}. "
+            f"{others} have no delay, and no mark. "
             "A line is drawn where there is enough to tell a trend.",
             traces,
             axis(f"Time into the {'stream' if in_stream else 'run'} ({unit})"),

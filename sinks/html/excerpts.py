@@ -104,7 +104,11 @@ def _rows(outcomes: Sequence[WordOutcome], clip_start: float) -> list[tuple[obje
 
     return [
         (
-            str(outcome.said.text) if outcome.said else "(not said)",
+            str(outcome.said.text)
+            if outcome.said
+            else "(not said)"
+            if outcome.kind == "extra"
+            else "(untimed)",
             in_clip(outcome.start),
             in_clip(outcome.said.end if outcome.said else None),
             in_clip(outcome.shown_at),
@@ -124,6 +128,10 @@ def _verdict(outcome: WordOutcome) -> tuple[str, str]:
             return "late", "late: only on closing"
         case "reworded":
             return "", f"right value, as {shortened(outcome.shown)}"
+        case "found":
+            return "", f"{outcome.settled_s:.2f} s"
+        case "unfound":
+            return "", f"not found in the sound: {shortened(outcome.shown)}"
         case "dropped":
             return "wrong", "dropped"
         case "wrong" | "extra":

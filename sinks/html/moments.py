@@ -7,12 +7,14 @@ from typing import NamedTuple
 from captionbench.harness.plain_text import counted, shortened
 from captionbench.harness.scoring.rows.timing import HEADLINE_S
 from captionbench.harness.scoring.timing.tokens import join_words
-from captionbench.harness.scoring.verdicts import ClipVerdict
+from captionbench.harness.scoring.verdicts import ClipVerdict, Sought
+from captionbench.sinks.wording.found import MISFITS
 from captionbench.sinks.wording.word_outcomes import WordOutcome
 
 # In words lost, which is what other moments are weighed in.
 _CRITICAL_WEIGHT = 25
 _FAILURE_WEIGHT = 50
+_WORDS_A_SECOND = 2.5
 
 
 class Moment(NamedTuple):
@@ -30,6 +32,8 @@ def is_late(outcome: WordOutcome) -> bool:
 
 
 def moments(clip: ClipVerdict, outcomes: Sequence[WordOutcome], start: float) -> list[Moment]:
+    if clip.sought:
+        return list(_of_the_sound(clip.sought, outcomes, start))
     critical = list(_critical(clip))
     found = [moment for moment, _ in critical]
     for (late, wrong), members in groupby(outcomes, _trouble):
@@ -49,6 +53,27 @@ def moments(clip: ClipVerdict, outcomes: Sequence[WordOutcome], start: float) ->
         )
         found.append(Moment(errors, 0, counted(errors, "word error"), said, shown))
     return found
+
+
+def _of_the_sound(
+    sought: Sought, outcomes: Sequence[WordOutcome], start: float
+) -> Iterator[Moment]:
+    for gap in sought.gaps:
+        length_s = gap.end - gap.start
+        what = f"{length_s:.1f} s of speech with no captions"
+        yield Moment(length_s * _WORDS_A_SECOND, max(gap.start - start, 0), what)
+    for kind, together in groupby(sought.misfits, key=lambda misfit: misfit.kind):
+        parts = list(together)
+        length_s = sum(part.end - part.start for part in parts)
+        what, at_s = f"Captions {MISFITS[kind]} for {length_s:.0f} s", parts[0].start - start
+        yield Moment(length_s * _WORDS_A_SECOND, max(at_s, 0), what, shown=shortened(parts[0].text))
+    timed = [outcome for outcome in outcomes if outcome.said]
+    if timed and (latest := max(timed, key=lambda each: each.settled_s or 0)).settled_s:
+        at = timed.index(latest)
+        what, said = f"Delay of up to {latest.settled_s:.2f} s", _said(timed[at : at + 8])
+        if latest.settled_s > HEADLINE_S:
+            weight = latest.settled_s / HEADLINE_S
+            yield Moment(weight, latest.start - start, what, said, "(the same)", True)
 
 
 def _trouble(outcome: WordOutcome) -> tuple[bool, bool]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from captionbench.harness.plain_text import clock, one_line, shortened
 from captionbench.harness.reference import Reference, Word
+from captionbench.harness.run.kept_sound import KeptSound
 from captionbench.harness.scoring.verdicts import ClipVerdict
 from captionbench.sinks.html.excerpts import (
     EXCERPT_S,
@@ -48,19 +49,37 @@ class ReplayCollector:
         self._playings: defaultdict[Key, dict[str, ReplayExcerpt]] = defaultdict(dict)
         self._references: dict[tuple[str, str], Reference] = {}
         self._repeats = False
+        self._watched = {each.label for each in source.info.endpoints if each.route == "watched"}
+        self._sounds = source.folder.read_kept_sound() if source.folder and self._watched else []
+        self._forgotten = 0
 
     def add(self, clip: ClipVerdict) -> None:
         reference, showing = clip.captioned.reference, clip.captioned.showing
         if showing is None:
             return
-        known = self._references.setdefault((clip.condition, reference.id), reference)
-        if len(reference.text) > len(known.text):  # the one before was cut short
-            self._references[clip.condition, reference.id] = reference
+        name = reference.id
+        if clip.sought and clip.endpoint not in self._watched:  # each has found words of its own
+            name = f"{name}, {clip.endpoint}"
+        known = self._references.setdefault((clip.condition, name), reference)
+        if len(reference.text) > len(known.text) and not clip.sought:  # that one was cut short
+            self._references[clip.condition, name] = reference
         for excerpt in excerpts(clip, showing, self._source.info.scoring.horizon_s):
-            playings = self._playings[clip.condition, reference.id, excerpt.number]
+            playings = self._playings[clip.condition, name, excerpt.number]
             self._repeats |= clip.endpoint in playings
             if excerpt.weight > playings.setdefault(clip.endpoint, excerpt).weight:
                 playings[clip.endpoint] = excerpt
+                if clip.sought:
+                    self._references[clip.condition, name] = reference
+        if self._watched and len(self._playings) > 2 * MOST_EXCERPTS:
+            self._forget_the_best()
+
+    def _forget_the_best(self) -> None:
+        """A channel never repeats, and may be watched for months."""
+        worst = set(self._worst_that_fit())
+        self._forgotten += len(self._playings) - len(worst)
+        kept = {key: each for key, each in self._playings.items() if key in worst}
+        self._playings = defaultdict(dict, kept)
+        self._references = {key[:2]: self._references[key[:2]] for key in kept}
 
     def replay(self, valid: bool) -> Replay:
         worst_first = self._worst_that_fit()
@@ -69,27 +88,27 @@ class ReplayCollector:
         conditions = {name: at for at, name in enumerate(self._source.info.conditions)}
         played = {key: at for at, key in enumerate(self._playings)}
         keys = sorted(worst_first, key=lambda key: (conditions.get(key[0], 0), played[key]))
-        audio, by_clip = self._audio(worst_first)
+        audio, by_key = self._audio(worst_first)
         words: defaultdict[Key, list[Word]] = defaultdict(list)
         for clip in dict.fromkeys(key[:2] for key in keys):
             for word in self._references[clip].words or ():
                 words[*clip, number_at(self._references[clip], word.start)].append(word)
-        described = [self._described(key, words[key], by_clip.get(key[:2])) for key in keys]
+        described = [self._described(key, words[key], by_key.get(key)) for key in keys]
         data = script_json(described).decode()
         note = "" if valid else f"Delays and late marks are {NOT_JUDGED}. "
         note += "Of a clip played more than once, this is the worst playing. " * self._repeats
-        if len(keys) < len(self._playings):
-            note += f"These are the worst {len(keys):,} of {len(self._playings):,} excerpts."
+        if len(keys) < (count := len(self._playings) + self._forgotten):
+            note += f"These are the worst {len(keys):,} of {count:,} excerpts."
         names = list(map(self._name, keys))
         return Replay(
             names, keys.index(worst_first[0]), data, audio, note, *self._moments(keys, valid)
         )
 
     def _worst_that_fit(self) -> list[Key]:
-        def badness(key: Key) -> tuple[float, float]:
+        def badness(key: Key) -> tuple[bool, float, float]:
             playings = self._playings[key].values()
             worst = max((moment.weight for each in playings for moment in each.moments), default=0)
-            return worst, sum(each.weight for each in playings)
+            return bool(self._kept_sound(key)), worst, sum(each.weight for each in playings)
 
         chosen: list[Key] = []
         room = CAPTION_BYTES
@@ -100,30 +119,56 @@ class ReplayCollector:
                 room -= size
         return chosen
 
-    def _audio(self, keys: list[Key]) -> tuple[list[str], dict[tuple[str, str], int]]:
+    def _audio(self, keys: list[Key]) -> tuple[list[str], dict[Key, int]]:
         folder = self._source.folder
         if folder is None:
             return [], {}
-        files = {(c.condition, c.reference.id): folder.audio_file(c) for c in folder.read_played()}
+        played = {(c.condition, c.reference.id): folder.audio_file(c) for c in folder.read_played()}
+        files: dict[Key, Path] = {}
+        for key in keys:
+            if kept := self._kept_sound(key):
+                files[key] = folder.path / kept.file
+            elif file := played.get((key[0], self._references[key[:2]].id)):
+                files[key] = file
         numbers: dict[Path, int] = {}
         room = AUDIO_BYTES
-        for file in dict.fromkeys(files[key[:2]] for key in keys):
+        for file in dict.fromkeys(files.values()):
             if file.is_file() and file.stat().st_size <= room:
                 numbers[file] = len(numbers)
                 room -= file.stat().st_size
         urls = [
             f"data:audio/ogg;base64,{base64.b64encode(f.read_bytes()).decode()}" for f in numbers
         ]
-        return urls, {clip: numbers[file] for clip, file in files.items() if file in numbers}
+        return urls, {key: numbers[file] for key, file in files.items() if file in numbers}
+
+    def _kept_sound(self, key: Key) -> KeptSound | None:
+        """Of a channel: the one with the excerpt's worst moment, or else with most of it."""
+        if not self._sounds:
+            return None
+        [(channel, excerpt)] = self._playings[key].items()
+        start = excerpt.clip_start
+        worst = start + (excerpt.moments[0].at_s if excerpt.moments else 0)
+
+        def fit(sound: KeptSound) -> tuple[bool, float]:
+            shared_s = min(sound.end, start + EXCERPT_S) - max(sound.start, start)
+            return sound.start <= worst < sound.end, shared_s
+
+        own = [each for each in self._sounds if each.endpoint == channel and fit(each)[1] > 0]
+        return max(own, key=fit, default=None)
 
     def _described(self, key: Key, words: list[Word], audio: int | None) -> dict[str, object]:
         reference, playings = self._references[key[:2]], self._playings[key]
         labels = (endpoint.label for endpoint in self._source.info.endpoints)
+        audio_from, audio_until = 0.0, reference.duration_s
+        if kept := self._kept_sound(key):
+            clip_start = playings[kept.endpoint].clip_start
+            audio_from, audio_until = kept.start - clip_start, kept.end - clip_start
         return {
             "start": key[2] * EXCERPT_S,
             "end": max(excerpt.end_s for excerpt in playings.values()),
             "audio": audio,
-            "audio_s": reference.duration_s,
+            "audio_from": audio_from,
+            "audio_s": audio_until,
             "words": [(word.text, round(word.start, 2), round(word.end, 2)) for word in words],
             "untimed_text": ""
             if reference.words

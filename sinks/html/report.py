@@ -4,7 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from captionbench.harness.plain_text import counted, one_line
-from captionbench.harness.scoring.row_paths import overall_rows, setting_of
+from captionbench.harness.scoring.requirements import subject_of
+from captionbench.harness.scoring.row_paths import has_transcript, overall_rows, setting_of
 from captionbench.harness.scoring.rows.timing import HEADLINE_S, ON_TIME
 from captionbench.harness.scoring.scorers.accuracy import LEADING_WER
 from captionbench.harness.scoring.summary import Row
@@ -59,7 +60,13 @@ class HtmlReport:
             badges=_badges(findings),
             warnings=remarks.warnings(summary),
             scorecards=[
-                (row, extent(row), list(readings(row, summary))) for row in leading[:_SCORECARDS]
+                (
+                    row,
+                    subject_of(row).removeprefix(f"{row['endpoint']}, "),
+                    extent(row),
+                    list(readings(row, summary)),
+                )
+                for row in leading[:_SCORECARDS]
             ],
             requirements=tables.requirements(findings.checks),
             overview=tables.overview(summary)
@@ -70,6 +77,7 @@ class HtmlReport:
             stress_table=stress_differences(summary),
             stress_notes=[remarks.STRESS_CAVEAT, *(n for n in summary["notes"] if "noise" in n)],
             replay=self._replay.replay(summary["valid"]),
+            has_transcript=not info.no_transcript,
             late_s=HEADLINE_S,
             notes=remarks.notes(summary),
             details=[table.first(_TABLE_ROWS, "the JSON summary") for table in details],
@@ -85,6 +93,8 @@ def _headline(leading: list[Row], findings: Findings) -> str:
     if not any(row["clips"]["count"] for row in leading):
         return "Nothing was measured"
     best = leading[0]
+    if not has_transcript(best):
+        return _without_transcript(leading)
     text, rivals = Written(best), len({row["endpoint"] for row in leading})
     firsts = sum(
         rank_of(row, findings.summary) == 1 and setting_of(row) == setting_of(best)
@@ -102,10 +112,27 @@ def _headline(leading: list[Row], findings: Findings) -> str:
     return f"{who} had a spoken word error rate of {text[LEADING_WER]}{among}"
 
 
+def _without_transcript(rows: list[Row]) -> str:
+    row, text = rows[0], Written(rows[0])
+    if len(rows) > 1:
+        kind = "channel" if row["route"] == "watched" else "endpoint"
+        return f"{counted(len(rows), kind)}, measured with no transcript"
+    if not row["timed_words"]:
+        return f"No caption of {row['endpoint']} was found in its sound"
+    return (
+        f"{row['endpoint']} had a median delay of {text['latency_ms.settled.p50']}, and no "
+        f"captions for {text['uncaptioned_speech.share']} of its speech"
+    )
+
+
 def _badges(findings: Findings) -> list[tuple[str, str]]:
     """Each has a sign and words, as well as a colour."""
     summary, checks = findings.summary, findings.checks
     badges = [("good", "✓ Valid run") if summary["valid"] else ("bad", "✕ Invalid run")]
+    if not all(map(has_transcript, summary["results"])):
+        badges.append(("warn", "! No transcript"))
+    if any(row["route"] == "logged" for row in summary["results"]):
+        badges = [("warn", "! Timed by your client")]
     if not summary["complete"]:
         badges.append(("warn", "! Stopped before its end"))
     if failed := sum(row["streams"]["failed"] for row in overall_rows(summary)):

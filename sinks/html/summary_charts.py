@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from captionbench.harness.scoring.row_paths import figures, overall_rows
+from captionbench.harness.scoring.row_paths import figures, has_transcript, overall_rows
 from captionbench.harness.scoring.rows.timing import HEADLINE_S, ON_TIME
 from captionbench.harness.scoring.scorers.accuracy import LEADING_WER
 from captionbench.harness.scoring.summary import Row, Summary
@@ -46,8 +46,12 @@ def windows(rows: Sequence[Row]) -> Iterator[Chart]:
     if not named:
         return
     unit, unit_s = time_unit(max(row["windows"][-1]["end_s"] for _, row in named))
+    title, path = "On time", ON_TIME
+    if not has_transcript(rows[0]):
+        title, path = "Uncaptioned speech", "uncaptioned_speech.share"
+    share = f"{title}, window by window", path, axis(title, tickformat=".0%", range=[0, 1.03])
     for title, path, y in (
-        ("On time, window by window", ON_TIME, axis("On time", tickformat=".0%", range=[0, 1.03])),
+        share,
         ("Delay, window by window", "latency_ms.settled.p95", axis("p95 (ms)", rangemode="tozero")),
     ):
         traces = [

@@ -20,7 +20,8 @@ from captionbench.harness.scoring.metric import (
 )
 from captionbench.harness.scoring.rows.health import FAILURE_KINDS, Health, LiveState
 from captionbench.harness.scoring.rows.tally import RowTally
-from captionbench.harness.scoring.scorers.registry import SCORERS
+from captionbench.harness.scoring.scorers.registry import OF_THE_SCREEN, SCORERS
+from captionbench.sinks.prometheus import found
 
 Counts = TypeVar("Counts")
 MetricTable = Mapping[Metric, Callable[[Counts], MetricValues]]
@@ -50,6 +51,8 @@ _WORDS: MetricTable[RowTally] = {
         lambda row: row.settled.count + row.settled.missed,
     counter("uncaptioned_words", "Words lost to an outage or a stall."):
         lambda row: row.counts["words_never_captioned"],
+}  # fmt: skip
+_FLICKER: MetricTable[RowTally] = {
     counter("shown_words", "Words of the last text shown."):
         lambda row: row.counts["shown_words"],
     counter("erased_words", "Words that were shown and taken back."):
@@ -72,6 +75,8 @@ _CONNECTIONS: MetricTable[Health] = {
         lambda health: health.outages,
     counter("outage_seconds", "Time in outages.", of=STREAMS_OF):
         lambda health: health.outage_ms / 1000,
+}  # fmt: skip
+_STALLS: MetricTable[Health] = {
     counter("stalls", "Stretches of speech with a connection and no caption.", of=STREAMS_OF):
         lambda health: health.stalls,
     counter("stall_seconds", "Time in stalls.", of=STREAMS_OF):
@@ -82,14 +87,16 @@ _CONNECTIONS: MetricTable[Health] = {
 _LIVE: MetricTable[LiveState] = {
     gauge("active_streams", "Streams being played.", of=STREAMS_OF):
         lambda state: state.active_streams,
+    gauge("drift_ratio", _DRIFT_HELP, "kind", of=STREAMS_OF):
+        _drifts,
+}  # fmt: skip
+_AWAITED: MetricTable[LiveState] = {
     gauge("caption_lag_seconds", "How far the worst stream is behind.", of=STREAMS_OF):
         lambda state: state.caption_lag_s,
     gauge("caption_age_seconds", "The worst stream's wait for a caption of speech.", of=STREAMS_OF):
         lambda state: state.caption_age_s,
     gauge("overdue_words", "Words still awaited 2 s after their end.", of=STREAMS_OF):
         lambda state: state.overdue_words,
-    gauge("drift_ratio", _DRIFT_HELP, "kind", of=STREAMS_OF):
-        _drifts,
 }  # fmt: skip
 
 _HARNESS: MetricTable[Fold] = {
@@ -105,7 +112,21 @@ SCORED_AT = gauge(
 )
 
 _OF_SCORERS = dict.fromkeys(metric for scorer in SCORERS.values() for metric in scorer.METRICS)
-ALL = [*_WORDS, _ON_TIME, *_OF_SCORERS, *_CONNECTIONS, *_LIVE, *_HARNESS, SCORED_AT]
+ALL = [
+    *_WORDS,
+    *_FLICKER,
+    _ON_TIME,
+    *_OF_SCORERS,
+    *_CONNECTIONS,
+    *_STALLS,
+    *_LIVE,
+    *_AWAITED,
+    *found.WORDS,
+    *found.SOUND,
+    *found.LIVE,
+    *_HARNESS,
+    SCORED_AT,
+]
 
 
 def named(name: str) -> Metric:
@@ -115,16 +136,17 @@ def named(name: str) -> Metric:
 
 
 def read_fold(fold: Fold, settings: ScoringSettings) -> Iterator[Labelled]:
+    told = fold.has_transcript
     for row, tally in fold.rows.items():
-        yield from _read(_WORDS, tally, row)
-        for within_s in settings.on_time_s:
+        yield from _read({**(_WORDS if told else found.WORDS), **_FLICKER}, tally, row)
+        for within_s in settings.on_time_s if told else ():
             yield _ON_TIME, (*row, f"{within_s:g}"), tally.settled.count_within(within_s)
-        for name, scorer in SCORERS.items():
-            yield from _read(scorer.METRICS, tally.scores.total(name), row)
+        for name in SCORERS if told else OF_THE_SCREEN:
+            yield from _read(SCORERS[name].METRICS, tally.scores.total(name), row)
     for streams, health in fold.health.items():
-        yield from _read(_CONNECTIONS, health, streams)
+        yield from _read({**_CONNECTIONS, **(_STALLS if told else found.SOUND)}, health, streams)
     for streams, state in fold.live().items():
-        yield from _read(_LIVE, state, streams)
+        yield from _read({**_LIVE, **(_AWAITED if told else found.LIVE)}, state, streams)
     yield from _read(_HARNESS, fold, ())
 
 

@@ -16,6 +16,7 @@ from captionbench.harness.scoring.summary import Row, Summary
 from captionbench.sinks.wording import remarks, summary_tables
 from captionbench.sinks.wording.difference_tables import stress_in_brief
 from captionbench.sinks.wording.doubts import doubtful_stretches
+from captionbench.sinks.wording.found import spell_tables
 from captionbench.sinks.wording.scorecard import extent, further_readings, readings
 from captionbench.sinks.wording.standings import leading_rows
 from captionbench.sinks.wording.table import Table
@@ -40,6 +41,8 @@ def print_summary(console: Console, summary: Summary, checks: Sequence[Check] = 
     print_table(console, summary_tables.subsets(summary).first(_LISTED_ROWS, _FULL_LIST))
     failures = summary_tables.critical_failures(summary).without("Type")
     print_table(console, failures.first(_LISTED_FAILURES, _FULL_LIST))
+    for table in spell_tables(summary):
+        print_table(console, table.first(_LISTED_FAILURES, _FULL_LIST))
     print_table(console, doubtful_stretches(summary).first(_LISTED_ROWS, _FULL_LIST))
     print_lines(console, remarks.notes(summary), "dim")
     print_lines(console, [remarks.validity(summary)], "green" if summary["valid"] else "bold red")

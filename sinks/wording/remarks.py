@@ -6,10 +6,11 @@ from captionbench.harness.plain_text import counted, one_line
 from captionbench.harness.run.info import CLEAN
 from captionbench.harness.scoring.caveats import account_refusals, caveats
 from captionbench.harness.scoring.requirements import subject_of
-from captionbench.harness.scoring.row_paths import overall_rows
+from captionbench.harness.scoring.row_paths import has_transcript, overall_rows
 from captionbench.harness.scoring.summary import Row, Summary
 from captionbench.harness.word_time_trust import WORD_TIME_TRUST
 from captionbench.sinks.wording.blind_spots import blind_spots, unaligned_passages
+from captionbench.sinks.wording.found import NO_TRANSCRIPT, sound_troubles
 
 DISCLAIMER = (
     "These figures describe this audio, this machine and this network. They are no statement of "
@@ -28,6 +29,8 @@ _ROUTES = {
     "bridged": "was reached through a bridge, whose own buffering is in its delay, as is the "
     " time to connect for each stream's first words",
     "batch": "was given whole clips, unpaced, so it has no delay figures",
+    "logged": "was timed by your own client, so its delays are as good as that client's pacing "
+    "and clock, which captionbench could not check",
 }
 
 
@@ -50,7 +53,7 @@ def warnings(summary: Summary) -> list[str]:
     if not any(row["clips"]["count"] for row in rows):
         found.append("Nothing was measured.")
     for row in rows:
-        troubles = [*_troubles(row, summary["valid"]), *blind_spots(row)]
+        troubles = [*_troubles(row, summary["valid"]), *blind_spots(row), *sound_troubles(row)]
         found += (f"{subject_of(row)}: {trouble}" for trouble in troubles)
     return list(map(one_line, found))
 
@@ -94,11 +97,13 @@ def notes(summary: Summary) -> list[str]:
     """How to read the figures."""
     rows = overall_rows(summary)
     found = [*_word_times(rows), *summary["notes"], *route_notes(rows)]
+    if not all(map(has_transcript, rows)):
+        found.insert(0, NO_TRANSCRIPT)
     for row in rows:
         if row["condition"] == CLEAN and not summary.get("missing_predictions"):
             found += (f"{row['endpoint']}: {each}" for each in unaligned_passages(row))
         found += (f"Sounds: {each}." for each in caveats("sounds.false_alarms", row))
-        if row["flushed_words"] and row["condition"] == CLEAN:
+        if row["flushed_words"] and row["condition"] == CLEAN and has_transcript(row):
             found.append(
                 f"{row['endpoint']} showed {counted(row['flushed_words'], 'word')} only when asked "
                 "to close; that counts for accuracy, and never as on time."

@@ -16,8 +16,12 @@ def mode_of(info: RunInfo) -> str:
     routes = {endpoint.route for endpoint in info.endpoints}
     if routes <= {"offline", "batch"}:
         return "read from a file" if "offline" in routes else "whole clips, unpaced"
+    if routes == {"watched"}:
+        return "watched, with no transcript"
+    if routes == {"logged"}:
+        return "timed by the user's own client"
     joined = "one continuous stream" if info.options.get("continuous") else "a stream per clip"
-    return joined + ", looped" * info.soak
+    return joined + ", looped" * info.soak + ", with no transcript" * info.no_transcript
 
 
 def provenance(info: RunInfo, summary: Summary) -> Table:

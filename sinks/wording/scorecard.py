@@ -1,19 +1,21 @@
 """A result row in words: the few figures that say whether an endpoint is good enough."""
 
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 from captionbench.harness.plain_text import counted
-from captionbench.harness.scoring.caveats import caveats
+from captionbench.harness.scoring.caveats import caveats, unwatched
 from captionbench.harness.scoring.declared import FIGURES, rests_on_timing, unit_of
 from captionbench.harness.scoring.display.viewer import DELIVERED
 from captionbench.harness.scoring.figures import Figure
-from captionbench.harness.scoring.row_paths import figures, written
+from captionbench.harness.scoring.row_paths import figures, has_transcript, written
 from captionbench.harness.scoring.rows.timing import HEADLINE_S, ON_TIME
 from captionbench.harness.scoring.scorers.accuracy import LEADING_WER
 from captionbench.harness.scoring.summary import CriticalFigures, Row, Summary
 from captionbench.sinks.wording.doubts import passages
 from captionbench.sinks.wording.drift import drift_readings
+from captionbench.sinks.wording.found import found_reading, sound_extent, sound_readings
 from captionbench.sinks.wording.reading import Reading
 from captionbench.sinks.wording.remarks import NOT_JUDGED
 
@@ -31,6 +33,8 @@ class Written:
 
 
 def extent(row: Row) -> str:
+    if not has_transcript(row):
+        return sound_extent(row)
     words = counted(row["accuracy"]["reference_words"], "word")
     return f"{counted(row['clips']['count'], 'clip')}, {words}"
 
@@ -38,8 +42,11 @@ def extent(row: Row) -> str:
 def readings(row: Row, summary: Summary) -> Iterator[Reading]:
     text = Written(row)
     if row["timed_words"] and not summary["valid"]:
-        for name, path in (("On time", ON_TIME), ("Delay", "latency_ms.settled.p50")):
-            yield Reading(name, text[path], NOT_JUDGED)
+        if has_transcript(row):
+            yield Reading("On time", text[ON_TIME], NOT_JUDGED)
+        yield Reading("Delay", text["latency_ms.settled.p50"], NOT_JUDGED)
+    elif not has_transcript(row):
+        yield from _of_found_words(row, text)
     elif row["timed_words"]:
         yield _on_time(row, text)
         yield _delay(row, text)
@@ -53,6 +60,9 @@ def readings(row: Row, summary: Summary) -> Iterator[Reading]:
         )
     if row["screen"]["words"] and summary["valid"]:
         yield _unread(row, text, summary["settings"]["reading_speed"])
+    if not has_transcript(row):
+        yield from sound_readings(row)
+        return
     yield _accuracy(row, text, summary["normaliser"])
     if row["critical"]["total"]:
         yield _critical(row["critical"])
@@ -65,6 +75,8 @@ def further_readings(row: Row, summary: Summary) -> Iterator[Reading]:
     text = Written(row)
     measured = {path for path, value in text.values.items() if value is not None}
     measured -= {"accuracy.wer", "screen.unread_share"}  # in `readings`
+    if not has_transcript(row):
+        measured = {path for path in measured if not unwatched(path, row)}
     if not summary["valid"]:
         measured = {path for path in measured if not rests_on_timing(path)}
     if len(row["accuracy"]["by_dataset"]) < 2:
@@ -87,6 +99,20 @@ def further_readings(row: Row, summary: Summary) -> Iterator[Reading]:
 
 def _group(figure: Figure) -> str:
     return figure.path.partition(".")[0]
+
+
+def _of_found_words(row: Row, text: Written) -> Iterator[Reading]:
+    if not row["timed_words"]:
+        yield Reading("Delay", "n/a", "no shown word was found in the sound")
+        return
+    yield _delay(row, text)
+    yield found_reading(row)
+    if row["latency_ms"]["final"] != row["latency_ms"]["settled"] and row["route"] != "watched":
+        yield _final(row, text)
+    # With one connection, the soak's trend would say the same again.
+    yield from islice(
+        drift_readings(row), None if row["streams"]["count"] + row.get("reconnects", 0) > 1 else 1
+    )
 
 
 def _on_time(row: Row, text: Written) -> Reading:

@@ -4,7 +4,7 @@ from captionbench.harness.run.info import CLEAN
 from captionbench.harness.scoring.declared import declaration
 from captionbench.harness.scoring.differences.paired import LEAST_CLIPS
 from captionbench.harness.scoring.differences.ranking import RANKED_BY
-from captionbench.harness.scoring.row_paths import figures, identity, overall_rows
+from captionbench.harness.scoring.row_paths import figures, has_transcript, identity, overall_rows
 from captionbench.harness.scoring.summary import Row, Summary
 
 HOW_RANKED = (
@@ -25,12 +25,16 @@ def leading_rows(summary: Summary) -> list[Row]:
 
 
 def in_order(summary: Summary) -> list[Row]:
-    """By condition and rank. An invalid run keeps the order in which its endpoints were given."""
+    """By condition and rank. Endpoints that cannot be ranked keep the order in which they came."""
     rows = overall_rows(summary)
     conditions = list(dict.fromkeys(row["condition"] for row in rows))
 
     def place(row: Row) -> tuple[object, ...]:
-        merit = (rank_of(row, summary) or 0, standing(row)) if summary["valid"] else ()
+        merit = (
+            (rank_of(row, summary) or 0, standing(row))
+            if summary["valid"] and has_transcript(row)
+            else ()
+        )
         return conditions.index(row["condition"]), row["speech"], merit
 
     return sorted(rows, key=place)

@@ -8,10 +8,11 @@ from typing import Any
 from captionbench.harness.scoring.declared import FIGURES, HEADLINES, rests_on_timing, unit_of
 from captionbench.harness.scoring.figures import DELAY_PARTS
 from captionbench.harness.scoring.requirements import Check
-from captionbench.harness.scoring.row_paths import figures, overall_rows, written
+from captionbench.harness.scoring.row_paths import figures, has_transcript, overall_rows, written
 from captionbench.harness.scoring.scorers.registry import SCORERS
 from captionbench.harness.scoring.summary import Row, Summary
 from captionbench.sinks.wording.doubts import doubtful_stretches, passages
+from captionbench.sinks.wording.found import spell_tables
 from captionbench.sinks.wording.remarks import NOT_JUDGED
 from captionbench.sinks.wording.scorecard import Written
 from captionbench.sinks.wording.standings import HOW_RANKED, in_order, rank_of
@@ -21,6 +22,11 @@ Cells = dict[str, str]
 Named = Mapping[str, Any]  # a row, or anything else with its endpoint, condition and speech
 
 _HEADLINE_MEANINGS = {figure.label: figure.words for figure in HEADLINES if figure.words}
+_OF_THE_SOUND = {
+    "Found": ("found.share", "of the shown words, in the sound; the delays are of these"),
+    "Uncaptioned": ("uncaptioned_speech.share", "of the speech"),
+    "Misfit": ("misfit.share", "of the time, the captions were not of the sound"),
+}
 _COMMON_ERRORS = 10
 _DELAYS = {figure.path.rpartition(".")[0]: figure.until for figure in FIGURES if figure.until}
 
@@ -39,13 +45,31 @@ def series_names(rows: Sequence[Named]) -> list[str]:
 def headline_cells(row: Named) -> Cells:
     text, streams = Written(row), row["streams"]
     failed = f"{streams['failed']:,}/{streams['count']:,}" if streams["failed"] else ""
-    return {figure.label: text[figure.path] for figure in HEADLINES} | {"Failed": failed}
+    cells = {figure.label: text[figure.path] for figure in HEADLINES}
+    if not has_transcript(row):
+        cells |= {label: text[path] for label, (path, _) in _OF_THE_SOUND.items()}
+    return cells | {"Failed": failed}
 
 
 def headline_table(title: str, rows: Iterable[tuple[Cells, Named]]) -> Table:
     """From each row's names, and the row."""
-    table = Table.of(title, ((names, headline_cells(row) if row else {}) for names, row in rows))
-    return replace(table, meanings=_HEADLINE_MEANINGS | {"Failed": "streams"})
+    named = list(rows)
+    title += _label(row for _, row in named)
+    table = Table.of(title, ((names, headline_cells(row) if row else {}) for names, row in named))
+    meanings = {label: meaning for label, (_, meaning) in _OF_THE_SOUND.items()}
+    if not all(has_transcript(row) for _, row in named):
+        meanings |= {
+            name: text.replace("right", "found") for name, text in _HEADLINE_MEANINGS.items()
+        }
+    return replace(table, meanings=_HEADLINE_MEANINGS | meanings | {"Failed": "streams"})
+
+
+def _label(rows: Iterable[Named]) -> str:
+    """For the title of a table of figures. No run or comparison mixes these kinds of row."""
+    first = next(filter(None, rows), {})
+    if not has_transcript(first):
+        return " (no transcript)"
+    return " (timed by your client)" * (first.get("route") == "logged")
 
 
 def overview(summary: Summary) -> Table:
@@ -75,6 +99,7 @@ def vocabulary(summary: Summary) -> Table:
 
 def details(summary: Summary) -> list[Table]:
     tables = (
+        *spell_tables(summary),
         doubtful_stretches(summary),
         critical_failures(summary),
         critical_failures(summary, rewritten=True),
@@ -99,7 +124,7 @@ def subsets(summary: Summary) -> Table:
 
     note = "" if summary["valid"] else f"On time and delay are {NOT_JUDGED}."
     rows = (cells(row) for row in summary["results"] if row["subset"] is not None)
-    return Table.of("By subset", rows, note)
+    return Table.of("By subset" + _label(summary["results"]), rows, note)
 
 
 def requirements(checks: Sequence[Check]) -> Table:
@@ -125,7 +150,10 @@ def delays(summary: Summary) -> Table:
                 yield {"Until": words}, {key: text[f"{path}.{key}"] for key in DELAY_PARTS}
 
     note = "Delays are of right words only, and the rest are missed. Read them beside on time."
-    return _by_row("Delay" if summary["valid"] else f"Delay, {NOT_JUDGED}", summary, cells, note)
+    if not all(map(has_transcript, summary["results"])):
+        note = "Delays are of the shown words that were found in the sound."
+    title = ("Delay" if summary["valid"] else f"Delay, {NOT_JUDGED}") + _label(summary["results"])
+    return _by_row(title, summary, cells, note)
 
 
 def error_kinds(summary: Summary) -> Table:
@@ -146,7 +174,8 @@ def error_kinds(summary: Summary) -> Table:
     def cells(row: Row) -> Iterator[tuple[Cells, Cells]]:
         text = Written(row)
         cells = {name: text[f"accuracy.{key}"] for name, key in columns.items()}
-        yield {}, cells if passages(row) else cells | {"Without passages": ""}
+        if has_transcript(row):
+            yield {}, cells if passages(row) else cells | {"Without passages": ""}
 
     return _by_row("Kinds of error", summary, cells, f"Normaliser: {summary['normaliser']}.")
 

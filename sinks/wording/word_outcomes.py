@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from itertools import groupby, zip_longest
 from typing import Literal, NamedTuple
 
 from captionbench.harness.scoring.text.words import basic_words
@@ -12,7 +12,10 @@ from captionbench.harness.scoring.verdicts import ClipVerdict, ShownWord, WordVe
 
 # `flushed` is right, but only after the request to close. `extra` was shown and never said.
 # Only the replay has `reworded`: missed as a word, but part of a critical value that is right.
-OutcomeKind = Literal["right", "flushed", "wrong", "dropped", "extra", "reworded"]
+# With no transcript, a shown word is `found` in the sound or `unfound`, and nothing more is known.
+OutcomeKind = Literal[
+    "right", "flushed", "wrong", "dropped", "extra", "reworded", "found", "unfound"
+]
 
 
 class WordOutcome(NamedTuple):
@@ -32,6 +35,8 @@ class WordOutcome(NamedTuple):
 
 def word_outcomes(clip: ClipVerdict) -> list[WordOutcome]:
     """In spoken order, by the timing alignment. An untimed clip has none."""
+    if clip.sought and clip.captioned.showing:
+        return list(_as_shown(clip.captioned.showing.words, clip.words))
     if clip.captioned.showing is None or not clip.words:
         return []
     matched: dict[int, ShownWord] = {}
@@ -55,6 +60,20 @@ def word_outcomes(clip: ClipVerdict) -> list[WordOutcome]:
         for anchor, words in gaps.items()
         for outcome in _gap(words, unmatched[anchor], matched)
     ]
+
+
+def _as_shown(shown: Sequence[ShownWord], found: Sequence[WordVerdict]) -> Iterator[WordOutcome]:
+    """Words in a row that were not found make one outcome."""
+    verdicts = {word.index: word for word in found}
+    for is_found, together in groupby(shown, key=lambda word: word.reference_word in verdicts):
+        words = list(together)
+        if not is_found:
+            text = join_words(word.text for word in words)
+            yield WordOutcome("unfound", None, text, words[0].shown_at)
+            continue
+        for index in dict.fromkeys(word.reference_word or 0 for word in words):
+            said = verdicts[index]
+            yield WordOutcome("found", said, shown_at=said.end + (said.settled_s or 0))
 
 
 def _gap(

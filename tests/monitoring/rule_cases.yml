@@ -99,3 +99,49 @@ tests:
             exp_annotations: {summary: captionbench at gone is not scoring}
           - exp_labels: {job: captionbench, instance: frozen, severity: warning}
             exp_annotations: {summary: captionbench at frozen is not scoring}
+
+  - name: frozen captions are one alert, though they are found again as captions that do not fit
+    interval: 10s
+    input_series:
+      - {series: 'captionbench_overdue_speech_seconds{endpoint="frozen", condition="clean"}', values: 0+0x5 10+10x11 0+0x30}
+      - {series: 'captionbench_misfit_seconds_total{endpoint="frozen", condition="clean", kind="frozen"}', values: 0+0x12 10+10x11 120+0x30}
+      - {series: 'captionbench_overdue_speech_seconds{endpoint="other", condition="clean"}', values: 1+0x50}
+      - {series: 'captionbench_misfit_seconds_total{endpoint="other", condition="clean", kind="other_language"}', values: 0+5x50}
+      - {series: 'captionbench_misfit_seconds_total{endpoint="other", condition="clean", kind="other_programme"}', values: 0+5x50}
+    alert_rule_test:
+      - alertname: ChannelCaptionsLost
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {endpoint: frozen, condition: clean, severity: critical}
+            exp_annotations: {summary: "frozen (clean): people have spoken for 70 s with no captions"}
+      - {alertname: ChannelCaptionsLost, eval_time: 4m}
+      - alertname: ChannelCaptionsDoNotFit
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {endpoint: other, condition: clean, severity: critical}
+            exp_annotations: {summary: "other (clean): the captions are frozen, repeated, or of another language or programme"}
+
+  - name: a stream that comes and goes is down, and one that blinks once is not
+    interval: 5s
+    input_series:
+      - {series: 'captionbench_down_streams{endpoint="flaps", condition="clean"}', values: 0+0x12 1 1 1 0 0 1 1 1 0 0 1 1 1 0 0 1 1 1 0 0 1 1 1 0 0}
+      - {series: 'captionbench_down_streams{endpoint="blinks", condition="clean"}', values: 0+0x20 1 0+0x20}
+    alert_rule_test:
+      - alertname: ChannelDown
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {endpoint: flaps, condition: clean, severity: critical}
+            exp_annotations: {summary: "flaps (clean): the stream is down"}
+
+  - name: a channel's mean delay is over the limit, and not while it is unknown
+    interval: 1m
+    input_series:
+      - {series: 'captionbench_recent_delay_seconds{endpoint="late", condition="clean"}', values: 7.5+0x5}
+      - {series: 'captionbench_recent_delay_seconds{endpoint="fine", condition="clean"}', values: 4+0x5}
+      - {series: 'captionbench_recent_delay_seconds{endpoint="music", condition="clean"}', values: NaN+0x5}
+    alert_rule_test:
+      - alertname: ChannelDelayHigh
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {endpoint: late, condition: clean, severity: warning}
+            exp_annotations: {summary: "late (clean): the mean delay is 7.5 s; the limit is 5 s"}

@@ -31,7 +31,7 @@ def stack(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(params=["live", "soak", "endpoints", "accuracy"])
+@pytest.fixture(params=["live", "soak", "endpoints", "accuracy", "channels"])
 def board(request, stack):
     return json.loads((stack / f"grafana/dashboards/{request.param}.json").read_bytes())
 

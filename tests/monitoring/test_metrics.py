@@ -16,7 +16,7 @@ from captionbench.api.calibration.audio import calibration_clips
 from captionbench.harness.errors import InputError
 from captionbench.harness.run.info import RunInfo, ScoringSettings
 from captionbench.harness.run.records import Tick, WorkerEnded
-from captionbench.sinks.prometheus import metrics
+from captionbench.sinks.prometheus import found, metrics
 from captionbench.sinks.prometheus import page as page_module
 from captionbench.sinks.prometheus.metrics import named
 from captionbench.sinks.prometheus.page import MetricsPage
@@ -69,7 +69,8 @@ def test_after_a_faulty_soak_the_counters_equal_the_summary(faulty):
 def test_every_series_is_there_from_zero_and_no_count_ever_falls(faulty):
     pages = [by_series(samples) for samples in faulty[0].values()]
     assert all(page.keys() == pages[0].keys() for page in pages)
-    assert {metric.series for metric in metrics.ALL} - {name for name, *_ in pages[0]} == {
+    with_transcript = set(metrics.ALL).difference(found.WORDS, found.SOUND, found.LIVE)
+    assert {metric.series for metric in with_transcript} - {name for name, *_ in pages[0]} == {
         named("custom_score").series  # a scorer's figures are named by what it returns
     }
     for series in pages[0]:

@@ -89,6 +89,8 @@ def watched(tmp_path_factory):
 
 def panel_queries(folder):
     for path in sorted(folder.glob("grafana/dashboards/*.json")):
+        if path.stem == "channels":  # test_channels.py has that one
+            continue
         for panel in json.loads(path.read_text(encoding="utf-8"))["panels"]:
             for target in panel["targets"]:
                 yield path.stem, panel["title"], target

@@ -114,7 +114,8 @@ def _follow(parent: Parent, folder: RunFolder, sinks: LiveSinks) -> Scored:
     gc.set_threshold(20_000)  # open streams hold many objects, and almost no cycles
     info = folder.read_info()
     predictions = _Predictions(folder)
-    fold = Fold(info, folder.read_references(), predictions.add)
+    is_watch = any(each.route == "watched" for each in info.endpoints)  # its clips never end
+    fold = Fold(info, folder.read_references(), None if is_watch else predictions.add)
     console = Console(stderr=True, quiet=not sinks.show)
     reader = LogReader(folder.log)
     with ExitStack() as cleanup:

@@ -16,7 +16,12 @@ from captionbench.harness.run.folder import RunFolder
 from captionbench.harness.run.info import CLEAN
 from captionbench.harness.scoring.caveats import unwatched
 from captionbench.harness.scoring.declared import rests_on_timing
-from captionbench.harness.scoring.differences.paired import Difference, PairedClips, pair
+from captionbench.harness.scoring.differences.paired import (
+    Difference,
+    PairedClips,
+    pair,
+    side_by_side,
+)
 from captionbench.harness.scoring.differences.ranking import ranks
 from captionbench.harness.scoring.fold import empty_row
 from captionbench.harness.scoring.requirements import (
@@ -29,11 +34,12 @@ from captionbench.harness.scoring.requirements import (
     subject_of,
     unmeasured,
 )
-from captionbench.harness.scoring.row_paths import overall_rows, setting_of
+from captionbench.harness.scoring.row_paths import has_transcript, overall_rows, setting_of
 from captionbench.harness.scoring.summary import Row, Summary
 from captionbench.sinks.comparison.model import Comparison, Contender, Contrast
 from captionbench.sinks.files.junit import write_junit
 from captionbench.sinks.wording.blind_spots import blind_spots
+from captionbench.sinks.wording.found import NO_TRANSCRIPT
 from captionbench.sinks.wording.remarks import STRESS_CAVEAT, route_notes
 from captionbench.sinks.wording.run_facts import mode_of
 
@@ -108,6 +114,11 @@ def compare(
     first = next(iter(sources.values()))
     if len(sources) == 1 and len(first.info.endpoints) == 1:
         raise InputError(f"{folders[0]}: has one endpoint; give a second run to compare it with")
+    untold = [name for name, source in sources.items() if source.info.no_transcript]
+    if 0 < len(untold) < len(sources):
+        raise InputError(
+            f"these runs cannot be ranked, since {untold[0]} had no transcript and others had one"
+        )
     if unlike := "; ".join(_differences(sources, _MUST_MATCH)):
         raise InputError(f"these runs cannot be ranked, since {unlike}")
     conditions = list(dict.fromkeys(c for each in sources.values() for c in each.info.conditions))
@@ -119,7 +130,7 @@ def compare(
     for name, source in _with_every_vocabulary(sources).items():
         progress(f"Scoring {name}")
         clips = PairedClips(source.info.scoring)
-        runs.append(_Run(name, source.fold(clips.add), clips))
+        runs.append(_Run(name, source.fold(None if untold else clips.add), clips))
     candidates = [
         (run, row)
         for run in runs[1:] or runs
@@ -179,6 +190,8 @@ def _notes(sources: dict[str, Source], runs: list[_Run], conditions: list[str]) 
         for endpoint in source.info.endpoints if source.info.options.get("vocabulary") else ():
             if endpoint.settings.get("vocabulary_terms") == 0:
                 yield f"Take care: {endpoint.label} in {name} takes no vocabulary, so it had none."
+    if any(source.info.no_transcript for source in sources.values()):
+        yield f"{NO_TRANSCRIPT} Each side has words of its own, so none is ranked."
     for run in runs:
         if not run.summary["complete"]:
             yield f"Take care: {run.name} was stopped early, and is ranked on what it played."
@@ -202,7 +215,7 @@ def _ranked(runs: Sequence[_Run], seed: int) -> list[Contender]:
     contenders = [entry for entry, _ in entries]
     rivals: dict[tuple[str, str], list[int]] = {}
     for at, entry in enumerate(contenders):
-        if entry.valid:
+        if entry.valid and has_transcript(entry.row):
             rivals.setdefault(setting_of(entry.row), []).append(at)
     for places in rivals.values():
         for at, rank in zip(places, ranks([entries[at][1] for at in places], seed), strict=True):
@@ -216,6 +229,8 @@ def _contrast(baseline: _Run, run: _Run, row: Row, seed: int) -> Contrast | None
         each for each in baseline.rows if each is not row and setting_of(each) == setting_of(row)
     ]
     base = min(alike, key=lambda each: each["endpoint"] != row["endpoint"], default=None)
+    if base and not has_transcript(row):
+        return Contrast(_entry(run, row), _entry(baseline, base), side_by_side(row, base))
     paired = base and pair(run.clips.side(row), baseline.clips.side(base), seed, (row, base))
     return Contrast(_entry(run, row), _entry(baseline, base), paired) if base and paired else None
 

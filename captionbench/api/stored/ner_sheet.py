@@ -51,6 +51,8 @@ def write_worksheet(
         raise InputError("--to must be later than --from")
 
     source = open_source(*paths, rescoring=rescoring, progress=progress)
+    if source.info.no_transcript:
+        raise InputError(f"{paths[0]}: was measured with no transcript, which a worksheet needs")
     endpoint = _one("endpoint", options.endpoint, [each.label for each in source.info.endpoints])
     condition = _one("condition", options.condition, source.info.conditions)
     lengths = {

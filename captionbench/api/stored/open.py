@@ -85,6 +85,11 @@ def open_source(
     source = _stored_runs([RunFolder(path) for path in given])
     info = replace(source.info, scoring=rescoring.applied_to(source.info.scoring))
     played, remarks = source.references, source.remarks.copy()
+    if references and info.no_transcript:
+        raise InputError(
+            f"{given[0]}: was measured with no transcript, so --references has nothing to correct; "
+            "run it again with the transcripts"
+        )
     if references:
         from captionbench.api.stored.corrections import corrected
 
@@ -131,6 +136,7 @@ def _unlike(one: RunInfo, other: RunInfo) -> str | None:
     """A restart may be given less time than the first run, and so other windows."""
     aspects = {
         "endpoints or their settings": (one.endpoints, other.endpoints),
+        "transcripts": (one.no_transcript, other.no_transcript),
         "conditions": (one.conditions, other.conditions),
         "datasets": (one.datasets, other.datasets),
         "scoring settings": (one.scoring, replace(other.scoring, window_s=one.scoring.window_s)),

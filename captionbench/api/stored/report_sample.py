@@ -19,6 +19,7 @@ class LaneSample:
         lane_s = (info.planned_s or self._most_s) * len(info.endpoints)
         self._lanes_each = max(self._most_s // lane_s, 1) if repeats else float("inf")
         self._thinned = False
+        self._keeps_all = info.no_transcript  # findings may stand anywhere in the log
 
     @property
     def notes(self) -> list[str]:
@@ -29,6 +30,9 @@ class LaneSample:
         ] * self._thinned
 
     def of(self, records: Iterable[Record]) -> Iterator[Record]:
+        if self._keeps_all:
+            yield from records
+            return
         lane_ends: defaultdict[tuple[str, str], dict[tuple[str, int], float]] = defaultdict(dict)
         kept: dict[str, float] = {}  # open streams, with the time at which each is cut off
         for record in records:

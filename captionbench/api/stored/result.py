@@ -10,7 +10,7 @@ from msgspec import Struct
 from captionbench.api.stored.open import open_source
 from captionbench.api.stored.source import Source
 from captionbench.harness.scoring.requirements import Check, check_requirements, subject_of
-from captionbench.harness.scoring.row_paths import overall_rows
+from captionbench.harness.scoring.row_paths import has_transcript, overall_rows
 from captionbench.harness.scoring.scorers.registry import clip_detail
 from captionbench.harness.scoring.summary import Row, Summary
 from captionbench.harness.scoring.verdicts import ClipVerdict
@@ -87,7 +87,7 @@ class Result:
         return [
             _origin(clip)
             | {
-                "reference": clip.captioned.reference.text,
+                "reference": None if clip.sought else clip.captioned.reference.text,
                 "shown": clip.captioned.prediction.text,
                 "failure": clip.failure,
                 **clip_detail(clip.scores),
@@ -137,5 +137,10 @@ def _commonest_cause(row: Row) -> str:
 
 
 def _measured(row: Row) -> bool:
-    reached = row["connect_ms"]["count"] or not row["streams"]["count"] or row["route"] == "offline"
-    return bool(row["clips"]["count"] and reached)
+    reached = (
+        row["connect_ms"]["count"]
+        or not row["streams"]["count"]
+        or row["route"] in ("offline", "logged")
+    )
+    is_examined = has_transcript(row) or row["misfit"]["examined_s"]
+    return bool(row["clips"]["count"] and reached and is_examined)

@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import Struct
 
 from captionbench.harness.run.info import CLEAN, ScoringSettings
+from captionbench.harness.scoring.caveats import unwatched
 from captionbench.harness.scoring.declared import declaration
 from captionbench.harness.scoring.differences.sample import ClipCounts, Floats, Sample, Values
 from captionbench.harness.scoring.figures import Figures
@@ -135,6 +136,17 @@ def pair(left: Side, right: Side, seed: int, rows: tuple[Row, Row] | None = None
         if one is not None and (other := values[1].get(path)) is not None
     }
     return Paired(samples[0].clips, samples[0].paired_words, dict(sorted(differences.items())))
+
+
+def side_by_side(left: Row, right: Row) -> Paired:
+    """With no transcript there are no words in common to pair, and so there is no interval."""
+    others = figures(right)
+    differences = {
+        path: Difference(one, other, _rounded(one - other))
+        for path, one in figures(left).items()
+        if one is not None and (other := others.get(path)) is not None and not unwatched(path, left)
+    }
+    return Paired(0, 0, differences)
 
 
 def first_clear_lead(left: Side, right: Side, seed: int, paths: Sequence[str]) -> int:

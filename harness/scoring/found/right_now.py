@@ -15,7 +15,7 @@ _LONGEST_TEXT = 200
 
 class RightNow:
     def __init__(self, opened_at: float) -> None:
-        self.is_up = False
+        self.is_down = False
         self.delay_s: float | None = None  # the mean, until recent words were shown
         self._usual_delay_s = 0.0
         self._captioned_at = opened_at
@@ -37,13 +37,13 @@ class RightNow:
             case records.Examined():
                 self._examined(record)
             case records.Connected():
-                self.is_up, self._captioned_at = True, record.at
-            case records.Failure() | records.Disconnected() | records.StreamEnded():
-                self.is_up = False
+                self.is_down, self._captioned_at = False, record.at
+            case records.Failure() | records.Disconnected():
+                self.is_down = True
 
     def uncaptioned_s(self, now: float) -> float:
         """Speech whose captions are due, at the usual delay, and came after the last caption's."""
-        if not self.is_up:
+        if self.is_down:
             return 0.0
         due = Span(self._captioned_at - self._usual_delay_s, now - self._usual_delay_s)
         return overlap_s(self._speech, due)

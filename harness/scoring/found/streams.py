@@ -111,9 +111,9 @@ class FoundStreams:
                 continue
             state, now = states[opened.endpoint, opened.condition], stream.right_now
             state.active_streams += 1
-            state.down_streams += not now.is_up
+            state.down_streams += now.is_down
             state.uncaptioned_s = max(state.uncaptioned_s, now.uncaptioned_s(stream.waiting.now))
-            if now.is_up and now.delay_s is not None:
+            if now.delay_s is not None and not now.is_down:
                 state.found_delay_s = max(now.delay_s, state.found_delay_s or now.delay_s)
 
     def _open_streams(self) -> Iterator[tuple[records.StreamOpened, _Stream]]:

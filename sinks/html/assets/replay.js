@@ -109,11 +109,12 @@
   }
 
   function syncAudio() {
-    if (frame === null || excerpt.audio === null || now >= excerpt.audio_s) return audio.pause();
+    const hasSound = excerpt.audio !== null && now >= excerpt.audio_from && now < excerpt.audio_s;
+    if (frame === null || !hasSound) return audio.pause();
     if (document.readyState === "loading") return; // The audio is at the end of the file.
     if (loadedAudio !== excerpt.audio) audio.src = byId(`audio-${excerpt.audio}`).textContent;
     loadedAudio = excerpt.audio;
-    audio.currentTime = now;
+    audio.currentTime = now - excerpt.audio_from;
     audio.playbackRate = Number(speed.value);
     audio.play().catch(() => {}); // The replay is complete without sound.
   }
@@ -138,8 +139,11 @@
       const time = performance.now();
       // Sound sets the pace while there is some; captions go on arriving after it ends.
       const sounding = !audio.paused && audio.readyState >= audio.HAVE_CURRENT_DATA;
-      const next = sounding ? audio.currentTime : now + ((time - before) / 1000) * speed.value;
+      const silently = now + ((time - before) / 1000) * speed.value;
+      const next = sounding ? excerpt.audio_from + audio.currentTime : silently;
+      const soundBegins = now < excerpt.audio_from && next >= excerpt.audio_from;
       [now, before] = [Math.min(next, excerpt.end), time];
+      if (soundBegins) syncAudio();
       draw(true);
       if (now < excerpt.end) frame = requestAnimationFrame(step);
       else pause();
