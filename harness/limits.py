@@ -18,3 +18,7 @@ NESTING = 32
 HOLD_S = 120  # for which a captioner may hold the media that it returns
 HORIZON_S = 600
 TTML_RUNS_AT_ONCE = 1_000  # pieces of text on the screen
+PLAYLIST_BYTES = 4 * 2**20  # of live HLS, as are the next three
+MEDIA_SEGMENT_BYTES = 128 * 2**20
+SUBTITLE_SEGMENT_BYTES = 2**20
+FETCH_S = 30

@@ -1,6 +1,7 @@
 """Cutting SRT or WebVTT into cues. Text is kept, or its line is named: none is dropped."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -42,12 +43,16 @@ def seconds(hours: str | None, minutes: str, whole: str, fraction: str | None) -
 
 
 def read_blocks(path: Path) -> list[Block]:
-    lines = [line.strip() for line in read_lines(path)]
+    return blocks_in(read_lines(path), str(path))
+
+
+def blocks_in(written: Iterable[str], name: str) -> list[Block]:
+    lines = [line.strip() for line in written]
     is_vtt = next(filter(None, lines), "").upper().startswith("WEBVTT")
     blocks: list[Block] = []
     in_comment, part = False, 0
     for index, line in enumerate(lines):
-        place = f"{path}:{index + 1}"
+        place = f"{name}:{index + 1}"
         starts_paragraph = not index or not lines[index - 1]
         if times := _TIME_LINE.fullmatch(line):
             blocks.append(_block(times, place, part))

@@ -6,7 +6,15 @@ import time
 import pytest
 
 from captionbench.streamers.feeds.media.events import Began, Down, ReturnedSound, Trouble
-from tests.support.media_peers import ffmpeg, mediamtx, nginx_rtmp, program, unused_port
+from tests.support.media_peers import (
+    ffmpeg,
+    mediamtx,
+    nginx_rtmp,
+    program,
+    served_folder,
+    shaka_packager,
+    unused_port,
+)
 from tests.support.returned import DELAY_S, beeping, delays_s, of_kind, reading, word
 
 pytestmark = pytest.mark.slow
@@ -100,3 +108,82 @@ def test_mediamtx_which_refuses_readers_until_it_has_a_stream(programme, tmp_pat
         send(programme, server.srt("out", "publish") + "&pkt_size=1316")
         until_down(events)
     assert_as_planted(events, first=2, last=SECONDS - 2)
+
+
+@pytest.mark.parametrize("variant", ["mpegts", "fmp4", "lowLatency"])
+def test_hls_from_mediamtx(programme, tmp_path, variant):
+    with mediamtx(tmp_path, variant) as server, reading(server.hls("out")) as events:
+        events.wait_for(len)
+        send(programme, server.rtmp("out"))
+        until_down(events)
+    assert_as_planted(events, first=1, last=SECONDS - 3)
+
+
+def test_hls_from_nginx(programme, tmp_path):
+    hls = f"hls on; hls_path {tmp_path}/hls; hls_fragment 1s;"
+    with (
+        nginx_rtmp(tmp_path, hls) as url,
+        served_folder(tmp_path) as web,
+        reading(f"{web}/hls/out.m3u8") as events,
+    ):
+        send(programme, f"{url}/out")
+        until_down(events)
+    assert_as_planted(events)
+
+
+@pytest.mark.parametrize(
+    "how",
+    [
+        "-hls_flags delete_segments -hls_list_size 3 -output_ts_offset 95438",
+        "-hls_flags single_file",
+        "-hls_segment_type fmp4 -bsf:a aac_adtstoasc",
+        "-hls_segment_type fmp4 -bsf:a aac_adtstoasc -hls_flags single_file",
+        "-hls_segment_type fmp4 -bsf:a aac_adtstoasc -hls_segment_options movflags=+cmaf",
+    ],
+)
+def test_hls_from_ffmpeg(programme, tmp_path, how):
+    arguments = ["-c", "copy", *how.split(), "-hls_time", "1", tmp_path / "out.m3u8"]
+    with served_folder(tmp_path) as web, reading(f"{web}/out.m3u8") as events:
+        with ffmpeg("-re", "-i", programme, *arguments) as packager:
+            assert packager.wait() == 0
+        until_down(events)
+    assert_as_planted(events)
+    assert events[-1].ended
+
+
+@pytest.mark.parametrize(
+    ("media", "sound", "text"),
+    [
+        ("ts", "ts", "vtt"),
+        ("ts", "aac", "vtt"),
+        ("m4s", "m4s", "vtt"),
+        ("m4s", "m4s", "vtt+mp4"),
+        ("m4s", "m4s", "ttml+mp4"),
+        ("m4s", "m4s", None),
+    ],
+)
+def test_hls_from_shaka_packager(tmp_path, media, sound, text):
+    programme = beeping(tmp_path / "in.ts", SECONDS, None if text else "CC1", start_s=1)
+    cues = [
+        f"00:{1.5 + second:06.3f} --> 00:{2.5 + second:06.3f}\n{word(second)}\n"
+        for second in range(SECONDS)
+    ]
+    (tmp_path / "in.vtt").write_text("\n".join(["WEBVTT\n", *cues]))
+    streams = [_shaka_stream(programme, "video", media), _shaka_stream(programme, "audio", sound)]
+    if text:
+        kind = "vtt" if text == "vtt" else "m4s"
+        streams.append(_shaka_stream("in.vtt", "text", kind) + f",format={text},language=en")
+    # It applies this to WebVTT beside MP4 too, where that would be wrong.
+    offset = ["--transport_stream_timestamp_offset_ms", 7000 if media == "ts" else 0]
+    arguments = [*offset, "--segment_duration", 2, "--hls_master_playlist_output", "master.m3u8"]
+    with shaka_packager(*streams, *arguments, cwd=tmp_path) as packager:
+        assert packager.wait() == 0
+    with served_folder(tmp_path) as web, reading(f"{web}/master.m3u8") as events:
+        until_down(events)
+    assert_as_planted(events)
+    assert [text for text, _ in delays_s(events)] == list(map(word, range(SECONDS)))
+
+
+def _shaka_stream(source, stream, kind):
+    header = f",init_segment={stream}.mp4" * (kind == "m4s")
+    return f"in={source},stream={stream},segment_template={stream}$Number$.{kind}{header}"

@@ -164,14 +164,18 @@ def _blocks(placed: Sequence[tuple[_Period, StoredSegment]]) -> Iterator[Block]:
 
 
 def _mapped_s(segment: StoredSegment) -> float | None:
-    """What takes a cue's time to the video's stamps (RFC 8216, section 3.5)."""
     path = (segment.header or segment.content).path
-    if not (line := re.search(r"^X-TIMESTAMP-MAP.*", read_text(path), re.MULTILINE)):
+    return timestamp_map_s(read_text(path), str(path))
+
+
+def timestamp_map_s(webvtt: str, place: str) -> float | None:
+    """What takes a cue's time to the video's stamps (RFC 8216, section 3.5)."""
+    if not (line := re.search(r"^X-TIMESTAMP-MAP.*", webvtt, re.MULTILINE)):
         return None
     local = re.search(rf"LOCAL:\s*{TIME}", line[0], re.ASCII)
     ticks = re.search(r"MPEGTS:\s*(\d{1,19})", line[0], re.ASCII)
     if not (local and ticks):
-        raise InputError(f"{path}: its X-TIMESTAMP-MAP needs both MPEGTS:N and LOCAL:00:00:00.000")
+        raise InputError(f"{place}: its X-TIMESTAMP-MAP needs both MPEGTS:N and LOCAL:00:00:00.000")
     return int(ticks[1]) / _TICKS - seconds(*local.groups())
 
 

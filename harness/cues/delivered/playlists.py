@@ -29,13 +29,16 @@ class StoredSegment:
 
 
 def read_playlist(path: Path) -> Any:
-    text = read_text(path).strip()
-    if not text.startswith("#EXTM3U"):
-        raise InputError(f"{path}:1: an HLS playlist starts with #EXTM3U")
+    return playlist_in(read_text(path), str(path))
+
+
+def playlist_in(text: str, place: str) -> Any:
+    if not (text := text.strip()).startswith("#EXTM3U"):
+        raise InputError(f"{place}:1: an HLS playlist starts with #EXTM3U")
     try:
         return m3u8.loads(text)  # not `load`, which fetches
     except (m3u8.ParseError, ValueError, LookupError, TypeError, AttributeError) as error:
-        raise InputError(f"{path}: not a valid HLS playlist ({error})") from error
+        raise InputError(f"{place}: not a valid HLS playlist ({error})") from error
 
 
 def local_path(playlist: Path, uri: str) -> Path | None:
@@ -89,10 +92,15 @@ def _range(playlist: Path, named: Any, next_byte: int) -> FileRange:
     path = stored_file(playlist, named.uri)
     if not named.byterange:
         return FileRange(path)
-    length, _, start = named.byterange.partition("@")
+    return FileRange(path, *byte_range(named.byterange, next_byte, str(playlist)))
+
+
+def byte_range(written: str, next_byte: int, place: str) -> tuple[int, int]:
+    """Its start and its length."""
+    length, _, start = written.partition("@")
     if not all(part.isdecimal() and len(part) < 19 for part in (length, start or "0")):
-        raise InputError(f'{playlist}: the byte range "{named.byterange[:40]}" is not LENGTH@START')
-    return FileRange(path, int(start or next_byte), int(length))
+        raise InputError(f'{place}: the byte range "{written[:40]}" is not LENGTH@START')
+    return int(start or next_byte), int(length)
 
 
 class JoinedSegments(io.RawIOBase):

@@ -1,14 +1,13 @@
 """The samples of a text track in MP4 or Matroska, as screens. No I/O."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from captionbench.harness.cues.blocks import Block
 from captionbench.harness.cues.delivered.ttml import TextSpell, parse_ttml, swept, ttml_spells
 from captionbench.harness.cues.delivered.ttml_cues import block_displays, ttml_blocks
 from captionbench.harness.cues.delivered.ttml_series import ActiveDocument, in_turn
-from captionbench.harness.cues.screens import displays_of
 from captionbench.harness.display import Display
 from captionbench.harness.errors import InputError
 
@@ -36,10 +35,26 @@ def codec_of(sample: bytes) -> str | None:
     return "dvb_teletext" if re.match(rb"[\x10-\x1f][\x02\x03\xff]\x2c", sample) else None
 
 
+@dataclass(frozen=True, slots=True)
+class SampleCues:
+    blocks: list[Block] | None  # None if only its screens can say what it shows
+    document: ActiveDocument | None = None  # of TTML
+
+
 def sample_displays(codec: str, samples: Iterable[TextSample], place: str) -> Iterator[Display]:
+    return cue_displays([sample_cues(codec, each, n, place) for n, each in enumerate(samples)])
+
+
+def sample_cues(codec: str, sample: TextSample, number: int, place: str) -> SampleCues:
     if codec == "stpp":
-        return _ttml_displays(samples, place)
-    return displays_of(
+        spells = list(_spells(sample, at := f"{place} at {sample.start_s:.1f} s"))
+        # A paragraph that grows may go on in the next sample, which only its screens show.
+        own = ttml_blocks(spells, may_grow=False)
+        return SampleCues(
+            own and [replace(block, part=number) for block in own],
+            ActiveDocument(list(swept(spells, at)), sample.start_s, sample.end_s),
+        )
+    blocks = [
         Block(
             sample.start_s,
             sample.end_s,
@@ -47,21 +62,15 @@ def sample_displays(codec: str, samples: Iterable[TextSample], place: str) -> It
             shift_s=sample.shift_s,
             part=number if codec == "wvtt" else 0,
         )
-        for number, sample in enumerate(samples)
         for text in _texts(codec, sample, place)
-    )
+    ]
+    return SampleCues(blocks)
 
 
-def _ttml_displays(samples: Iterable[TextSample], place: str) -> Iterator[Display]:
-    documents, blocks, are_cues = [], [], True
-    for part, sample in enumerate(samples):
-        spells = list(_spells(sample, at := f"{place} at {sample.start_s:.1f} s"))
-        documents.append(ActiveDocument(list(swept(spells, at)), sample.start_s, sample.end_s))
-        # A paragraph that grows may go on in the next sample, which only its screens show.
-        own = ttml_blocks(spells, may_grow=False)
-        are_cues &= own is not None
-        blocks += [replace(block, part=part) for block in own or ()]
-    return block_displays(blocks) if are_cues else in_turn(documents)
+def cue_displays(samples: Sequence[SampleCues]) -> Iterator[Display]:
+    if any(sample.blocks is None for sample in samples):
+        return in_turn(sample.document for sample in samples if sample.document)
+    return block_displays(block for sample in samples for block in sample.blocks or ())
 
 
 def _spells(sample: TextSample, place: str) -> Iterator[TextSpell]:

@@ -15,25 +15,29 @@ class TextTrack:
     is_forced: bool  # it holds only signs and foreign speech
 
 
-def chosen_track(path: Path, tracks: Sequence[TextTrack], reading: ReadOptions) -> int | None:
-    """Its place among `tracks`, or None for the CEA-608 in the picture."""
-    if not tracks or reading.track in CHANNELS:
-        return None
-    listed = ", ".join(
+def listed_tracks(tracks: Sequence[TextTrack]) -> str:
+    return ", ".join(
         f"text{number} {track.language}".strip() + " (forced)" * track.is_forced
         for number, track in enumerate(tracks)
     )
+
+
+def chosen_track(
+    path: Path | str, tracks: Sequence[TextTrack], reading: ReadOptions, flag: str = "--track"
+) -> int | None:
+    """Its place among `tracks`, or None for the CEA-608 in the picture."""
+    if not tracks or reading.track in CHANNELS:
+        return None
+    listed = listed_tracks(tracks)
     if reading.track:
         number = int(reading.track.removeprefix("text"))
         if number >= len(tracks):
-            raise InputError(
-                f"{path}: --track is {reading.track}, but its text tracks are {listed}"
-            )
+            raise InputError(f"{path}: {flag} is {reading.track}, but its text tracks are {listed}")
         return number
     ranks = [
         (t.language.lower().partition("-")[0] != reading.language, t.is_forced) for t in tracks
     ]
     number = ranks.index(min(ranks))
     if len(tracks) > 1 or tracks[0].is_forced:
-        reading.note(f"{path}: text{number} is read; --track chooses from {listed}")
+        reading.note(f"{path}: text{number} is read; {flag} chooses from {listed}")
     return number

@@ -7,6 +7,7 @@ is swept here instead.
 import logging
 import math
 import re
+import threading
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -39,6 +40,7 @@ _HARMFUL = re.compile(
     r"Bad (?:begin|end|dur|ttp:time)|ttp:(?:frame|tick)Rate|(?i:children|one body)"
 )
 NEVER_S = 10**12
+_ONE_LISTENER = threading.RLock()  # live channels share a process, and so ttconv's logger
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,17 +129,18 @@ def _is_picture(element: Element) -> bool:
 def _ttconv_errors(place: str) -> Iterator[None]:
     """It logs a time or an element that it cannot read, and goes on without."""
     logger, heard = logging.getLogger("ttconv"), BufferingHandler(capacity=2**62)
-    logger.addHandler(heard)
-    propagates, logger.propagate = logger.propagate, False
-    try:
-        yield
-    except RecursionError as error:
-        raise InputError(f"{place}: its elements are nested too deeply") from error
-    except (ValueError, TypeError, AttributeError, ArithmeticError, RuntimeError) as error:
-        raise InputError(f"{place}: not valid TTML ({error})") from error
-    finally:
-        logger.removeHandler(heard)
-        logger.propagate = propagates
+    with _ONE_LISTENER:
+        logger.addHandler(heard)
+        propagates, logger.propagate = logger.propagate, False
+        try:
+            yield
+        except RecursionError as error:
+            raise InputError(f"{place}: its elements are nested too deeply") from error
+        except (ValueError, TypeError, AttributeError, ArithmeticError, RuntimeError) as error:
+            raise InputError(f"{place}: not valid TTML ({error})") from error
+        finally:
+            logger.removeHandler(heard)
+            logger.propagate = propagates
     for record in heard.buffer:
         if _HARMFUL.search(message := record.getMessage()):
             raise InputError(f"{place}: words or times would be lost ({message[:80]}); correct it")

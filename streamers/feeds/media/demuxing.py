@@ -14,7 +14,12 @@ from captionbench.harness.cues.delivered.cea608.packets import (
     length_bytes,
 )
 from captionbench.harness.cues.delivered.containers import codec_name
-from captionbench.streamers.feeds.media.packets import Coding, MediaPacket, StreamLost
+from captionbench.streamers.feeds.media.packets import (
+    Coding,
+    MediaPacket,
+    StreamLost,
+    StreamUnusable,
+)
 
 _OPTIONS = {
     # Formats that would open other files and hosts are left out.
@@ -73,7 +78,7 @@ def chosen_sound(languages: list[str], wanted: str) -> int:
         if wanted in (str(number), tag.lower()):
             return number
     listed = ", ".join(f"{number} {tag}".strip() for number, tag in enumerate(languages))
-    raise StreamLost(f'track is "{wanted}", but its sound tracks are {listed}')
+    raise StreamUnusable(f'track is "{wanted}", but its sound tracks are {listed}')
 
 
 def _chosen(container: InputContainer, sound_track: str | None) -> list[Stream]:

@@ -17,6 +17,14 @@ class StreamLost(Exception):
     """The stream is not there, or has dropped. Its text is the reason."""
 
 
+class PlaylistEnded(StreamLost):
+    """It says itself that no more will come."""
+
+
+class StreamUnusable(StreamLost):
+    """It is there, but cannot be read until the user changes something."""
+
+
 @dataclass(frozen=True, slots=True)
 class Coding:
     codec: str  # as FFmpeg names it

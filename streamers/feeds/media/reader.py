@@ -1,16 +1,17 @@
 """Reading a live stream for as long as it takes, through every drop."""
 
+import math
 import queue
 import threading
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import suppress
-from functools import partial
 from time import perf_counter
 
 from captionbench.streamers.feeds.media.datagrams import srt_packets, udp_packets
 from captionbench.streamers.feeds.media.events import Began, Down, ReturnEvent, Trouble
 from captionbench.streamers.feeds.media.findings import Findings
-from captionbench.streamers.feeds.media.packets import StreamLost
+from captionbench.streamers.feeds.media.hls.following import HlsReturn
+from captionbench.streamers.feeds.media.packets import PlaylistEnded, StreamLost, StreamUnusable
 from captionbench.streamers.feeds.media.playout import Playout
 from captionbench.streamers.feeds.media.rtmp import rtmp_packets
 from captionbench.streamers.feeds.media.source import ReturnOptions, ReturnSource, check_return
@@ -48,7 +49,7 @@ def read_return(
                 if isinstance(event, Exception):
                     raise event
                 if isinstance(event, Down):
-                    told_at, down = told_at if down else -_DOWN_EVERY_S, event
+                    told_at, down = told_at if down == event else -math.inf, event
                 else:
                     down = None if isinstance(event, Began) else down
                     yield event
@@ -78,17 +79,22 @@ def _pump(
 def _events(source: ReturnSource, stop: threading.Event) -> Iterator[ReturnEvent]:
     track = source.caption_track or ""
     findings = Findings(track if track.startswith("CC") else "CC1")
-    connection: Callable[[], Iterator[ReturnEvent]] = partial(_muxed, source, findings, stop)
+    hls = HlsReturn(source, findings, stop)
     last_up_at = perf_counter()
     while not stop.is_set():
         tried_at = perf_counter()
         try:
-            for event in connection():
+            for event in hls.connection() if source.is_hls else _muxed(source, findings, stop):
                 if not isinstance(event, Trouble):
                     last_up_at = perf_counter()
                 yield event
         except StreamLost as lost:
-            yield Down(source.printable(f"{source.shown}: {lost}"))
+            has_ended = isinstance(lost, PlaylistEnded)
+            if isinstance(lost, StreamUnusable):
+                yield Trouble(str(lost))
+            if has_ended or isinstance(lost, StreamUnusable):
+                last_up_at = -math.inf
+            yield Down(source.printable(f"{source.shown}: {lost}"), has_ended)
         is_eager = source.listens or perf_counter() - last_up_at < _EAGER_FOR_S
         stop.wait(tried_at + (_EAGER_RETRY_S if is_eager else _RETRY_S) - perf_counter())
 

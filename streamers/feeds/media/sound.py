@@ -23,10 +23,13 @@ class SoundDecoder:
         self._inside_s = 0.0  # what the resampler has taken and not yet given
         self._parts: list[Samples] = []
         self._start_s = self._end_s = 0.0
+        self._stamp_s: float | None = None
         self._arrived: float | None = None
 
     def add(self, packet: MediaPacket) -> Iterator[ReturnedSound]:
-        at_s = packet.shown_s
+        # Of several packets that share a stamp, as in MPEG-TS, it is the first one's.
+        at_s = self._end_s if packet.shown_s == self._stamp_s else packet.shown_s
+        self._stamp_s = packet.shown_s
         for frame in self._frames(packet):
             if abs(at_s - self._end_s) > _ROUNDING_S:
                 yield from self.rest()
