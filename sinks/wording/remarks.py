@@ -30,7 +30,7 @@ _ROUTES = {
     " time to connect for each stream's first words",
     "batch": "was given whole clips, unpaced, so it has no delay figures",
     "logged": "was timed by your own client, so its delays are as good as that client's pacing "
-    "and clock, which captionbench could not check",
+    "and clock; captions that it forced out by closing the stream count as live",
 }
 
 
@@ -38,6 +38,8 @@ def validity(summary: Summary) -> str:
     lateness = summary["harness"]["send_lateness_ms"]
     if not summary["valid"]:
         return "Invalid run: the harness fell short, so do not hold its delays against an endpoint."
+    if any(row["route"] == "logged" for row in summary["results"]):
+        return "Your own client sent the audio, so captionbench cannot judge its pacing."
     if not lateness["count"]:
         return "No audio was sent in real time, so there is no pacing to judge."
     return f"Valid run: 99% of audio frames left within {lateness['p99']:g} ms of their time."

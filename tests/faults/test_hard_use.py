@@ -50,7 +50,9 @@ def test_a_signal_that_a_callback_swallows_still_stops_the_command():
 
 
 def test_a_run_whose_readers_are_gone_finishes_its_folder(tmp_path):
-    (tmp_path / "model.py").write_text("def hear(audio, sample_rate):\n    print('busy')\n    return 'words'\n")
+    (tmp_path / "model.py").write_text(
+        "def hear(audio, sample_rate):\n    print('busy')\n    return 'words'\n"
+    )
     data, (closed, pipe) = timed_dataset(tmp_path / "data", 1), os.pipe()
     os.close(closed)
     flags = ["--data", data, "--endpoint=python:model.py:hear", "--batch", "--out=run"]

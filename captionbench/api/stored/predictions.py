@@ -20,7 +20,14 @@ from captionbench.harness.plain_text import counted
 from captionbench.harness.progress import Progress
 from captionbench.harness.reference import Prediction, Reference
 from captionbench.harness.run import records
-from captionbench.harness.run.info import CLEAN, CUE_EARLY_S, EndpointInfo, RunInfo, ScoringSettings
+from captionbench.harness.run.info import (
+    CLEAN,
+    CUE_EARLY_S,
+    EndpointInfo,
+    Route,
+    RunInfo,
+    ScoringSettings,
+)
 from captionbench.harness.run.records import Record
 from captionbench.harness.scoring.markup.references import as_written
 from captionbench.harness.scoring.summary import SourceRemarks
@@ -31,6 +38,8 @@ from captionbench.scenarios.datasets.found import Found
 from captionbench.scenarios.datasets.loading import find_references
 from captionbench.scenarios.datasets.recordings import PartError, chosen_channel
 from captionbench.scenarios.predictions import as_heard, read_paired
+from captionbench.scenarios.predictions.partial_clocks import check_clock
+from captionbench.scenarios.predictions.partials import LoggedMessage, holds_partials, read_partials
 
 _NAMED = 10
 _APART_S = 60.0  # twice the longest delay that is measured
@@ -58,14 +67,13 @@ def read_transcripts(
     notes = list(found.notes)
     given: Mapping[str, object]
     log: Log
+    route: Route = "offline"
+    load = partial(load_dataset, reference_path, language=language, track=track, channel=channel)
     if files := caption_files_for(prediction_path, references, found.sources):
         _check_apart(files.values(), reference_path, found)
         references = as_heard(references, prediction_path)
         reading = ReadOptions(caption_track, track, start, notes.append)
         screens = given = {clip: read_displays(path, reading) for clip, path in files.items()}
-        load = partial(
-            load_dataset, reference_path, language=language, track=track, channel=channel
-        )
         references = [
             _with_duration(_unless_apart(reference, own), own)
             for reference in _timed(references, load, screens, notes, settings, progress)
@@ -77,6 +85,15 @@ def read_transcripts(
     elif caption_track or programme_start is not None:
         flag = f"--track {caption_track}" if caption_track else "--programme-start"
         raise InputError(f"{flag} is for caption files, which {prediction_path} does not hold")
+    elif holds_partials(prediction_path):
+        route = "logged"
+        messages = given = read_partials(prediction_path, found, notes.append)
+        references = _timed(
+            as_heard(references, prediction_path), load, {}, notes, settings, progress
+        )
+        check_clock(prediction_path, references, messages, settings.horizon_s, notes.append)
+        references = [_with_duration(reference, ()) for reference in references]
+        log = partial(_partial_records, label, references, messages)
     else:
         paired = read_paired(prediction_path, found)
         references = as_heard(paired.references, prediction_path)
@@ -96,7 +113,7 @@ def read_transcripts(
         notes.append(f"No prediction, so counted as deleted: {named(missing)}")
     if extra:
         notes.append(f"No reference, so not scored: {named(extra)}")
-    info = RunInfo((EndpointInfo(label, "file", "offline"),), scoring=settings, notes=tuple(notes))
+    info = RunInfo((EndpointInfo(label, "file", route),), scoring=settings, notes=tuple(notes))
     by_id = {(CLEAN, reference.id): reference for reference in references}
     remarks = SourceRemarks(missing_predictions=missing, extra_predictions=extra)
     return Source(info, by_id, [(0.0, log)], remarks=remarks)
@@ -137,6 +154,22 @@ def _screen_records(
             yield records.RowsShown(at, clip, display.rows)
         yield records.StreamEnded(at, clip, "finished")
         yield records.WorkerEnded(at, clip, "finished")
+
+
+def _partial_records(
+    label: str, references: Sequence[Reference], messages: Mapping[str, Sequence[LoggedMessage]]
+) -> Iterator[Record]:
+    """Each clip is a stream with one connection, on a clock of its own."""
+    for reference in references:
+        clip, end = reference.id, reference.duration_s or 0.0
+        yield records.StreamOpened(0.0, clip, clip, label, CLEAN)
+        yield records.Connected(0.0, clip, 0.0, 0.0)
+        yield records.ClipScheduled(0.0, clip, clip, 0.0)
+        for at, captions in messages.get(clip, ()):
+            end = max(end, at)
+            yield records.CaptionsShown(at, clip, captions)
+        yield records.StreamEnded(end, clip, "finished")
+        yield records.WorkerEnded(end, clip, "finished")
 
 
 def _timed(

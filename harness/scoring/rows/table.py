@@ -6,6 +6,7 @@ from typing import cast
 
 from captionbench.harness.reference import Reference
 from captionbench.harness.run.info import EndpointInfo, RunInfo
+from captionbench.harness.scoring.distribution import Distribution
 from captionbench.harness.scoring.drift.course import Course
 from captionbench.harness.scoring.figures import Figure, Figures
 from captionbench.harness.scoring.rows.groups import Group, Grouping
@@ -106,6 +107,8 @@ class Results:
             overall |= self.health[key[:2]].figures(overall["accuracy"]["reference_words"] > 0)
             overall |= {"usage": self._usage(endpoint), "windows": self.windows.of_row(key)}
             overall["drift"] |= self.health[key[:2]].drift.figures(self._soak)
+            if endpoint.route == "logged":  # the file does not say how long that took
+                overall["connect_ms"] = Distribution().figures()
             rows.append(overall)
             for group, part in groups:
                 rows.append(row := self._row(key, group, part))
