@@ -18,6 +18,7 @@ _BY_CONDITION = "{{condition}}: {{endpoint}} {{speech}}"
 _CLOSED = " Counted once a verdict closes, up to 35 s after the word."
 _ON_TIME = "Of all timed words, wrong and dropped ones included." + _CLOSED
 _RIGHT_ONLY = "Of right words only: read it beside the on-time share." + _CLOSED
+_STREAM_DELAY = "Where media comes back: how late. The other delays leave this out."
 _WER = "Word errors per reference word, under the run's normaliser." + _CLOSED
 
 
@@ -65,6 +66,7 @@ def _live() -> Board:
         f"{_ROW} finalisation": q.quantile(0.5, named("finalisation_seconds")),
     }
     lag = {_STREAM: q.worst(named("caption_lag_seconds"))}
+    held = {_STREAM: q.worst(named("stream_delay_seconds"))}
     erasure = {_ROW: q.ratio(named("erased_words"), named("shown_words"))}
     rows = [
         [
@@ -77,6 +79,7 @@ def _live() -> Board:
         ],
         [
             _lines("Caption lag over time", "Of the worst stream. It moves at once.", "s", lag),
+            _lines("Stream delay", _STREAM_DELAY, "s", held),
             _lines("Median delay by stage", _RIGHT_ONLY, "s", stages),
         ],
         [

@@ -52,6 +52,7 @@ FLAGS: tuple[Flag, ...] = (
     ("reading-speed", float | None, "WPM", _SCORING, "Words read in a minute. Default: 200."),
     ("window", str | None, "TIME", _SCORING, "Also give figures per window of this length."),
     ("stall", str | None, "TIME", _SCORING, "Speech with no caption: a stall. Default: 5s."),
+    ("horizon", str | None, "TIME", _SCORING, "A word shown later is missed. Default: 30s."),
     ("out", Path | None, "DIR", _OUTPUT, "A new folder for the results. Default: under runs/."),
     ("junit", Path | None, "FILE", _OUTPUT, "Write the requirements' outcomes as JUnit XML."),
     ("no-audio", bool | None, None, _OUTPUT, "Keep no audio in the run folder."),

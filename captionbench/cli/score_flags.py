@@ -10,6 +10,7 @@ _AS_IN_A_RUN = (
     "group-by",
     "screen",
     "reading-speed",
+    "horizon",
     "language",
     "channel",
 )
@@ -20,7 +21,14 @@ _OWN: tuple[Flag, ...] = (
     ("programme-start", str | None, "TIME", None, "Where captions start, as 10:00:00."),
 )
 _ALL = [*_OWN, *flags_named(*_AS_IN_A_RUN)]
-_OF_FIGURES_ALONE = ("normaliser", "find-critical", "group-by", "screen", "reading-speed")
+_OF_FIGURES_ALONE = (
+    "normaliser",
+    "find-critical",
+    "group-by",
+    "screen",
+    "reading-speed",
+    "horizon",
+)
 
 with_rescoring_flags = with_flags(_ALL)
 with_reading_flags = with_flags([flag for flag in _ALL if flag[0] not in _OF_FIGURES_ALONE])

@@ -91,6 +91,11 @@ def _blind_spots(path: str, row: Row) -> Iterator[str]:
         yield f"of {only}the {written(found, 'share')} of shown words that were found in the sound"
     if found is not None and found < FEW_FOUND and path.startswith(("uncaptioned_", "misfit.")):
         yield f"only {written(found, 'share')} of the shown words were found in the sound"
+    if path.startswith(("on_time.", "latency_ms.")):
+        if (held := row["stream_delay_ms"]["p50"]) is not None:
+            yield f"in a stream that came back {written(held, 'ms')} late"
+        if unplaced := row["unplaced_words"]:
+            yield f"leaves out {counted(unplaced, 'word')} whose sound was not found"
     if path.startswith(_BLIND_TO_EXTRA_WORDS) and (extra := extra_words(row)):
         yield f"{extra:,} extra words do not lower it"
     if path.startswith(_OF_THE_WHOLE_TEXT) and accuracy["wer"] != accuracy["wer_without_passages"]:

@@ -68,6 +68,7 @@ def statement(info: RunInfo, summary: Summary, stress_words: Collection[str]) ->
                 "endpoint": row["endpoint"],
                 "condition": conditions[row["condition"]],
                 "speech": row["speech"],
+                "timeline": row["timeline"],
                 **({} if has_transcript(row) else {"basis": row["basis"]}),
                 **_allowed(row, _stated(row), valid=summary["valid"]),
             }

@@ -97,6 +97,8 @@ class ReplayCollector:
         data = script_json(described).decode()
         note = "" if valid else f"Delays and late marks are {NOT_JUDGED}. "
         note += "Of a clip played more than once, this is the worst playing. " * self._repeats
+        if any(endpoint.returns_media for endpoint in self._source.info.endpoints):
+            note += "Captions that came back in a stream are timed as its viewer had them. "
         if len(keys) < (count := len(self._playings) + self._forgotten):
             note += f"These are the worst {len(keys):,} of {count:,} excerpts."
         names = list(map(self._name, keys))

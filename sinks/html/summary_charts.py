@@ -53,7 +53,14 @@ def windows(rows: Sequence[Row]) -> Iterator[Chart]:
     for title, path, y in (
         share,
         ("Delay, window by window", "latency_ms.settled.p95", axis("p95 (ms)", rangemode="tozero")),
+        (
+            "Stream delay, window by window",
+            "stream_delay_ms.max",
+            axis("The largest (ms)", rangemode="tozero"),
+        ),
     ):
+        if path.startswith("stream_") and not any(r["stream_delay_ms"]["count"] for _, r in named):
+            continue
         traces = [
             series(
                 number,

@@ -79,6 +79,10 @@ _CONNECTIONS: MetricTable[Health] = {
 _STALLS: MetricTable[Health] = {
     counter("stalls", "Stretches of speech with a connection and no caption.", of=STREAMS_OF):
         lambda health: health.stalls,
+    counter("late_cues", "Screens that came back after their media.", of=STREAMS_OF):
+        lambda health: health.returns.late_cues,
+    counter("unplaced_words", "Words whose sound was not found in the return.", of=STREAMS_OF):
+        lambda health: health.returns.unplaced_words,
     counter("stall_seconds", "Time in stalls.", of=STREAMS_OF):
         lambda health: health.stall_ms / 1000,
 }  # fmt: skip
@@ -95,6 +99,8 @@ _AWAITED: MetricTable[LiveState] = {
         lambda state: state.caption_lag_s,
     gauge("caption_age_seconds", "The worst stream's wait for a caption of speech.", of=STREAMS_OF):
         lambda state: state.caption_age_s,
+    gauge("stream_delay_seconds", "How late returned media is, at most, of late.", of=STREAMS_OF):
+        lambda state: state.stream_delay_s,
     gauge("overdue_words", "Words still awaited 2 s after their end.", of=STREAMS_OF):
         lambda state: state.overdue_words,
 }  # fmt: skip

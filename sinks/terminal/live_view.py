@@ -21,6 +21,7 @@ from captionbench.harness.run.records import (
     Failure,
     Noted,
     Record,
+    RowsShown,
     StreamEnded,
     StreamOpened,
     Transcribed,
@@ -29,6 +30,7 @@ from captionbench.harness.run.records import (
 _LINES = 3
 _SEGMENTS_KEPT = 12
 _CHARACTERS_KEPT = 1_000
+_WARNING_CHARACTERS = 60
 _STATUS_EVERY_S = 60
 _REPEAT_WARNING_AFTER_S = 60
 
@@ -61,6 +63,8 @@ class LiveView:
         match record:
             case CaptionsShown():
                 self._show(record)
+            case RowsShown():
+                self._show_rows(record)
             case StreamOpened(stream=stream, endpoint=endpoint, condition=condition):
                 self._endpoint_of[stream] = endpoint
                 if record.lane == 0:
@@ -74,7 +78,9 @@ class LiveView:
                 self._failures[self._endpoint_of[stream]] += 1
                 self._warn(self._endpoint_of[stream], record.kind, record.message)
             case Noted(stream=stream, note=note) if note.kind == "warning":
-                self._warn(self._endpoint_of[stream], note.kind, note.message)
+                # Each kind of trouble is told, and one that differs only in its numbers is held.
+                kind = "".join(filter(str.isalpha, note.message[:_WARNING_CHARACTERS]))
+                self._warn(self._endpoint_of[stream], kind, note.message)
             case Transcribed(endpoint=endpoint, prediction=prediction):
                 self._print(f"{endpoint}: {record.failure or prediction.text}")
 
@@ -107,8 +113,20 @@ class LiveView:
         for segment in sorted(screen.segments)[:-_SEGMENTS_KEPT]:
             del screen.segments[segment]
 
+    def _show_rows(self, record: RowsShown) -> None:
+        """As lines, a row is printed once it has left or moved up, and so is whole."""
+        if screen := self._screen_of(record.stream):
+            texts = [text for row in record.rows if (text := row.text.strip())]
+            before = [caption.text for caption in screen.segments.values()]
+            screen.segments = {at: Caption(at, text, True) for at, text in enumerate(texts)}
+            if before and not self._live.is_started and not self._info.soak:
+                last, size = before[-1], min(len(before[-1]), len(texts[-1]) if texts else 0)
+                if not size or texts[-1][: size - 1] != last[: size - 1] or last in texts[:-1]:
+                    self._print(f"{screen.title}: {last}")
+
     def _warn(self, endpoint: str, kind: str, message: str) -> None:
         if self._now >= self._warned_at.get((endpoint, kind), 0):
+            self._warned_at = {key: at for key, at in self._warned_at.items() if at > self._now}
             self._warned_at[endpoint, kind] = self._now + _REPEAT_WARNING_AFTER_S
             self._print(f"{endpoint}: {message}", style="yellow")
 

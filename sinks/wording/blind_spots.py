@@ -22,6 +22,16 @@ def blind_spots(row: Row) -> Iterator[str]:
             "most words are shown before they have been said, so these captions were prepared or "
             "edited, and their delay is not what a live viewer saw"
         )
+    if unplaced := row["unplaced_words"]:
+        yield (
+            f"{counted(unplaced, 'word')} have no delay, and are not in the on-time share, since "
+            "our sound was not found in the stream that their captions came with"
+        )
+    if late := row["late_cues"]:
+        yield (
+            f"{counted(late, 'cue')} came after their media could have been played, so a viewer "
+            "saw them later than the delay says, or not at all"
+        )
     if example := _change_of_script(row):
         yield (
             f"simplified and traditional characters count as different ({example}), so accuracy "

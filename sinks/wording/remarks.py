@@ -11,6 +11,7 @@ from captionbench.harness.scoring.summary import Row, Summary
 from captionbench.harness.word_time_trust import WORD_TIME_TRUST
 from captionbench.sinks.wording.blind_spots import blind_spots, unaligned_passages
 from captionbench.sinks.wording.found import NO_TRANSCRIPT, sound_troubles
+from captionbench.sinks.wording.stream_delay import timeline_notes
 
 DISCLAIMER = (
     "These figures describe this audio, this machine and this network. They are no statement of "
@@ -98,7 +99,7 @@ def _troubles(row: Row, valid: bool) -> Iterator[str]:
 def notes(summary: Summary) -> list[str]:
     """How to read the figures."""
     rows = overall_rows(summary)
-    found = [*_word_times(rows), *summary["notes"], *route_notes(rows)]
+    found = [*_word_times(rows), *summary["notes"], *route_notes(rows), *timeline_notes(rows)]
     if not all(map(has_transcript, rows)):
         found.insert(0, NO_TRANSCRIPT)
     for row in rows:

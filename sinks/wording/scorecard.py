@@ -18,6 +18,7 @@ from captionbench.sinks.wording.drift import drift_readings
 from captionbench.sinks.wording.found import found_reading, sound_extent, sound_readings
 from captionbench.sinks.wording.reading import Reading
 from captionbench.sinks.wording.remarks import NOT_JUDGED
+from captionbench.sinks.wording.stream_delay import stream_readings
 
 _MANY_STILL_UP = 0.2
 
@@ -45,15 +46,19 @@ def readings(row: Row, summary: Summary) -> Iterator[Reading]:
         if has_transcript(row):
             yield Reading("On time", text[ON_TIME], NOT_JUDGED)
         yield Reading("Delay", text["latency_ms.settled.p50"], NOT_JUDGED)
+        yield from stream_readings(row, NOT_JUDGED)
     elif not has_transcript(row):
         yield from _of_found_words(row, text)
+        yield from stream_readings(row)
     elif row["timed_words"]:
         yield _on_time(row, text)
         yield _delay(row, text)
+        yield from stream_readings(row)
         yield _final(row, text)
         yield from drift_readings(row)
-    elif row["untimed_words"]:
+    elif row["untimed_words"] or row["unplaced_words"]:
         yield Reading("On time", "n/a", "no word could be timed, so no delay is known")
+        yield from stream_readings(row, "" if summary["valid"] else NOT_JUDGED)
     if row["stability"]["erasure"] is not None:
         yield Reading(
             "Flicker", text["stability.erasure"], "words erased for each word that stayed"

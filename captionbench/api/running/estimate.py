@@ -50,14 +50,17 @@ def _lane_s(spool: Spool, clips: Sequence[SpooledClip], playback: Playback) -> f
     return audio_s + TAIL_S * len(clips)
 
 
-def within_cap(rounds: Sequence[Round], playback: Playback, cap_hours: float | None) -> Playback:
+def within_cap(
+    rounds: Sequence[Round], playback: Playback, cap_hours: float | None, held_s: float = 0
+) -> Playback:
     """A soak is shortened to fit the cap. Any other run that would pass it is refused."""
     if cap_hours is not None and playback.duration_s:
         lanes = sum(len(round_.spools) for round_ in rounds) * playback.lanes
-        # The last tail may take a whole horizon.
-        allowed_s = cap_hours * 3600 / lanes - playback.horizon_s
+        # The last tail may take a whole horizon, after the wait for media that is held.
+        tail_s = playback.horizon_s + held_s
+        allowed_s = cap_hours * 3600 / lanes - tail_s
         if allowed_s <= playback.ramp_s:
-            needed = lanes * (playback.horizon_s + playback.ramp_s) / 3600
+            needed = lanes * (tail_s + playback.ramp_s) / 3600
             raise InputError(f"--max-audio-hours must be over {needed:.2g} for these streams")
         return replace(playback, duration_s=min(playback.duration_s, allowed_s))
     hours = estimate(rounds, playback).audio_hours

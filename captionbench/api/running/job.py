@@ -28,6 +28,7 @@ from captionbench.harness.engine.clock import new_pacing_loop
 from captionbench.harness.engine.plan import Playback, Round, Target, TargetPlan
 from captionbench.harness.engine.spool import Spool, spool_folder, write_spool
 from captionbench.harness.errors import CaptionbenchError, HarnessError, InputError
+from captionbench.harness.limits import HOLD_S
 from captionbench.harness.progress import Progress, silent
 from captionbench.harness.run.folder import RunFolder
 from captionbench.harness.run.log import Reserve
@@ -127,8 +128,9 @@ class Job:
             best = {name: by_rate[max(by_rate)] for name, by_rate in spools.items()}
             store_inputs(folder, info, conditions, best, scenario.audio)
             if run_plan.playback.duration_s != playback.duration_s:
+                tail_s = playback.horizon_s + _held_s(run_plan.targets)
                 progress(
-                    f"Shortened to fit --max-audio-hours, with {playback.horizon_s:g} s a stream "
+                    f"Shortened to fit --max-audio-hours, with {tail_s:g} s a stream "
                     "held back for its last captions."
                 )
             if not playback.batch:
@@ -248,5 +250,10 @@ def _run_plan(
 
     remote = rounds([target for target in targets.values() if not target.traits.local])
     local = [each for t in targets.values() if t.traits.local for each in rounds([t])]
-    playback = within_cap(remote + local, playback, scenario.max_audio_hours)
+    playback = within_cap(remote + local, playback, scenario.max_audio_hours, _held_s(targets))
     return RunPlan(playback, plans, targets, remote, local)
+
+
+def _held_s(targets: Mapping[str, Target]) -> float:
+    """A hold is waited out twice: for the last word, and for the close."""
+    return 2 * HOLD_S * any(target.traits.returns_media for target in targets.values())

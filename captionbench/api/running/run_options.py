@@ -38,6 +38,7 @@ class RunOptions(TypedDict, total=False):
     max_audio_hours: float | None
     window: _Time | None
     stall: _Time | None
+    horizon: _Time | None
     normaliser: str | None
     screen: str | None
     reading_speed: float | None

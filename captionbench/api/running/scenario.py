@@ -42,6 +42,7 @@ class Scenario(Struct, frozen=True, omit_defaults=True):
     max_audio_hours: Annotated[float, Meta(gt=0)] | None = None
     window: str | float | None = None
     stall: str | float | None = None
+    horizon: str | float | None = None
     normaliser: str = "basic"
     find_critical: bool = False
     literal: bool = False

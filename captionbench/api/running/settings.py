@@ -14,6 +14,7 @@ from captionbench.harness.errors import InputError
 from captionbench.harness.options import read_seconds
 from captionbench.harness.run.info import ScoringSettings
 from captionbench.harness.scoring.display.settings import with_screen
+from captionbench.harness.scoring.horizon import read_horizon
 from captionbench.harness.scoring.rows.groups import known_fields
 from captionbench.harness.scoring.text.normalisers import known_normaliser
 from captionbench.scenarios.vocabulary import read_vocabulary
@@ -42,7 +43,7 @@ def playback_of(scenario: Scenario, datasets: Sequence[Dataset]) -> Playback:
         scenario.streams,
         duration_s,
         ramp_s,
-        ScoringSettings().horizon_s,
+        read_horizon(scenario.horizon, ScoringSettings()),
         scenario.batch,
         scenario.keep_messages,
         scenario.seed,
@@ -81,6 +82,7 @@ def scoring_of(
     terms = chain(read_vocabulary(scenario.vocabulary), *vocabularies(scenario).values())
     settings = ScoringSettings(
         normaliser=known_normaliser(scenario.normaliser or default.normaliser),
+        horizon_s=playback.horizon_s,
         stall_s=default.stall_s if scenario.stall is None else _positive(scenario.stall, "--stall"),
         window_s=_window_s(scenario.window, playback.duration_s),
         find_critical=scenario.find_critical,

@@ -22,7 +22,7 @@ from captionbench.harness.scoring.differences.paired import (
     pair,
     side_by_side,
 )
-from captionbench.harness.scoring.differences.ranking import ranks
+from captionbench.harness.scoring.differences.ranking import ranked_by, ranks
 from captionbench.harness.scoring.fold import empty_row
 from captionbench.harness.scoring.requirements import (
     Check,
@@ -42,6 +42,7 @@ from captionbench.sinks.wording.blind_spots import blind_spots
 from captionbench.sinks.wording.found import NO_TRANSCRIPT
 from captionbench.sinks.wording.remarks import STRESS_CAVEAT, route_notes
 from captionbench.sinks.wording.run_facts import mode_of
+from captionbench.sinks.wording.stream_delay import timeline_notes
 
 Aspects = dict[str, Callable[[Source], str]]
 
@@ -102,13 +103,14 @@ def compare(
         RunFolder(folder).read_info()
     named = zip(_names(folders), folders, strict=True)
     gate = read_keywords(Gate, require=require, junit=junit)
-    # Unread words compare only on one screen, and at one reading speed.
+    # Unread words compare only on one screen, and at one reading speed. So with the horizon.
     baseline = RunFolder(folders[0]).read_info().scoring
     rescoring = read_keywords(
         Rescoring,
         normaliser=normaliser,
         screen=baseline.screen,
         reading_speed=baseline.reading_speed,
+        horizon=baseline.horizon_s,
     )
     sources = {name: open_source(folder, rescoring=rescoring) for name, folder in named}
     first = next(iter(sources.values()))
@@ -198,6 +200,7 @@ def _notes(sources: dict[str, Source], runs: list[_Run], conditions: list[str]) 
         rows = [_entry(run, row).row for row in run.rows]
         yield from route_notes(row for row in rows if row["route"] != "batch")
         yield from (f"{subject_of(row)}: {each}." for row in rows for each in blind_spots(row))
+    yield from timeline_notes(_entry(run, row).row for run in runs for row in run.rows)
     if conditions != [CLEAN]:
         yield STRESS_CAVEAT
 
@@ -218,7 +221,9 @@ def _ranked(runs: Sequence[_Run], seed: int) -> list[Contender]:
         if entry.valid and has_transcript(entry.row):
             rivals.setdefault(setting_of(entry.row), []).append(at)
     for places in rivals.values():
-        for at, rank in zip(places, ranks([entries[at][1] for at in places], seed), strict=True):
+        by = ranked_by([contenders[at].row for at in places])
+        sides = [entries[at][1] for at in places]
+        for at, rank in zip(places, ranks(sides, seed, by), strict=True):
             contenders[at] = replace(contenders[at], rank=rank)
     return contenders
 
@@ -248,10 +253,17 @@ def _checks(
             )
         elif contrast and not contrast.is_valid and rests_on_timing(requirement.path):
             checks.append(not_judged(requirement, entry.row))
+        elif contrast and _timed_apart(contrast) and rests_on_timing(requirement.path):
+            finding = "only one of the two runs is timed on a returned stream's timeline"
+            checks.append(Check(requirement.text, subject_of(entry.row), None, False, finding))
         else:
             found = contrast.paired.figures.get(requirement.path) if contrast else None
             checks.append(_against_baseline(requirement, entry, found))
     return checks or [unmeasured(requirement)]
+
+
+def _timed_apart(contrast: Contrast) -> bool:
+    return contrast.candidate.row["timeline"] != contrast.baseline.row["timeline"]
 
 
 def _against_baseline(

@@ -15,6 +15,7 @@ from captionbench.harness.reference import Reference
 from captionbench.harness.run.folder import RunFolder
 from captionbench.harness.run.info import RunInfo, ScoringSettings
 from captionbench.harness.scoring.display.settings import with_screen
+from captionbench.harness.scoring.horizon import read_horizon
 from captionbench.harness.scoring.text.normalisers import known_normaliser
 from captionbench.scenarios.transcripts.reading import with_markup
 
@@ -35,12 +36,14 @@ class Rescoring(Struct, frozen=True):
     track: str | int | None = None
     channel: str | int | None = None
     programme_start: str | float | None = None
+    horizon: str | float | None = None
 
     def applied_to(self, stored: ScoringSettings) -> ScoringSettings:
         return replace(
             with_screen(stored, self.screen, self.reading_speed),
             normaliser=known_normaliser(self.normaliser or stored.normaliser),
             find_critical=self.find_critical or stored.find_critical,
+            horizon_s=read_horizon(self.horizon, stored),
             literal=self.literal or stored.literal,
             group_by=self.group_by or stored.group_by,
         )

@@ -12,14 +12,19 @@ from captionbench.harness.scoring.summary import Ranked, Row
 RANKED_BY = (ON_TIME, LEADING_WER, "latency_ms.settled.p50", "latency_ms.final.p50")
 
 
-def ranks(sides: Sequence[Side], seed: int) -> list[int]:
+def ranked_by(rows: Sequence[Row]) -> tuple[str, ...]:
+    """Delays on different timelines do not compare."""
+    return RANKED_BY if len({row["timeline"] for row in rows}) < 2 else (LEADING_WER,)
+
+
+def ranks(sides: Sequence[Side], seed: int, by: tuple[str, ...] = RANKED_BY) -> list[int]:
     """One more than the number of others that are clearly better.
 
     Between two, the first figure in which they clearly differ decides.
     """
     beaten = [0] * len(sides)
     for one, other in combinations(range(len(sides)), 2):
-        if lead := first_clear_lead(sides[one], sides[other], seed, RANKED_BY):
+        if lead := first_clear_lead(sides[one], sides[other], seed, by):
             beaten[other if lead > 0 else one] += 1
     return [1 + count - min(beaten) for count in beaten]
 
@@ -35,5 +40,7 @@ def ranking(rows: Sequence[Row], clips: PairedClips, seed: int) -> list[Ranked]:
         )
         for group in rivals.values()
         if len(group) > 1
-        for row, rank in zip(group, ranks(list(map(clips.side, group)), seed), strict=True)
+        for row, rank in zip(
+            group, ranks(list(map(clips.side, group)), seed, ranked_by(group)), strict=True
+        )
     ]

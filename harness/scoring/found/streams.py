@@ -12,6 +12,7 @@ from captionbench.harness.plain_text import clock
 from captionbench.harness.reference import Reference
 from captionbench.harness.run import records
 from captionbench.harness.run.info import RunInfo
+from captionbench.harness.run.placed import on_its_timeline
 from captionbench.harness.run.records import Record
 from captionbench.harness.scoring.found.right_now import RightNow
 from captionbench.harness.scoring.found.spells import StreamSpells
@@ -80,8 +81,20 @@ class FoundStreams:
             self._end_workers()
         elif name is None or isinstance(record, records.StreamOpened):
             self._feed(record)
-        else:
-            self._take(self._streams[name], record)
+        elif placed := self._placed(self._streams[name].watch, record):
+            self._take(self._streams[name], placed)
+
+    def _placed(self, watch: FoundWatch | None, record: Record) -> Record | None:
+        if not (watch and self._results.returns_media(watch.opened.endpoint)):
+            return record
+        if isinstance(record, records.Returned):
+            watch.returned(record)
+            return None
+        if isinstance(record, records.RowsShown):
+            watch.stream_delay.count_if_late(record)
+        elif isinstance(record, records.HeardLate):
+            watch.stream_delay.heard_late_s = record.shift_s
+        return on_its_timeline(record)
 
     def advance(self, names: list[str], now: float) -> None:
         for stream in [self._streams[name] for name in names]:

@@ -67,6 +67,7 @@ class LiveState(Struct):
     caption_lag_s: float | None = None  # of the newest right word, or the oldest still awaited
     caption_age_s: float | None = 0.0  # since speech began that no caption has followed
     overdue_words: int | None = 0  # ended over 2 s ago, and the screen has not reached them
+    stream_delay_s: float | None = None  # the largest of late, where media comes back
     lag_drift_ms_per_min: float | None = None  # of the last few minutes, and 0 unless clear
     timestamp_drift_ms_per_min: float | None = None
     # With no transcript, these stand in for the lag, the age and the overdue words.

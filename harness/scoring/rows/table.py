@@ -167,8 +167,6 @@ class StreamRows:
         self._results.rows[*self._owner, reference.speech].late_revisions += 1
 
     def add_stream_delays(self, at: float, delays_s: list[float]) -> None:
-        for delay_s in delays_s:
-            self._results.health[self._owner].returns.stream_delay.add(delay_s)
         self._results.windows.add_stream_delays(self._owner, at, delays_s)
 
     def count_event(self, name: str, at: float) -> None:

@@ -10,9 +10,9 @@ from captionbench.harness.scoring.timing.segment import Token
 
 Matches = list[tuple[int, int]]  # indices into the shown tokens and the said ones, in order
 
-# A pair that is well ahead of its word is worth less. Otherwise one doubled word would pair all
+# A pair that is ahead of its word is worth less. Otherwise one doubled word would pair all
 # the rest of a short loop with the next lap.
-_AHEAD_S, _AHEAD_COST = 1.0, 0.1
+_AHEAD_COST = 0.1
 
 
 def align(shown: Sequence[Token], said: Sequence[Said], settings: ScoringSettings) -> Matches:
@@ -51,7 +51,7 @@ def align(shown: Sequence[Token], said: Sequence[Said], settings: ScoringSetting
                 continue
             step = stop = bisect_left(steps, index)
             score = scores[step - 1] + pair_worth - abs(at - end)
-            if link.captions_lead and at < start - _AHEAD_S:
+            if link.captions_lead and at < start:
                 score -= _AHEAD_COST * pair_worth
             chain = (number, index, chains[step - 1])
             if step == len(steps):

@@ -36,6 +36,8 @@ def live_states(
             state.overdue_words = (state.overdue_words or 0) + overdue
             _raise_lag(state, stream.lane.last_lag_s if lag_s is None else lag_s)
             playing_at[pair] = worker.now
+            if (delay_s := stream.stream_delay.at(worker.now)) is not None:
+                state.stream_delay_s = max(delay_s, state.stream_delay_s or delay_s)
             if overdue or not stream.programme.is_untimed_at(worker.now):
                 watched.add(pair)
         # A silence goes on across a lane's streams, however short each of them is.

@@ -15,7 +15,6 @@ from msgspec.structs import replace
 from captionbench.harness.limits import HOLD_S
 from captionbench.harness.run.info import CUE_EARLY_S, ScoringSettings
 from captionbench.harness.run.records import Connected, Disconnected, Failure, Returned, RowsShown
-from captionbench.harness.scoring.rows.returns import LATE_CUE_S
 from captionbench.harness.scoring.timing.programme import Said
 from captionbench.harness.scoring.timing.segment import LinkWatch
 from captionbench.harness.scoring.timing.watch import StreamWatch
@@ -25,8 +24,6 @@ _AWAITED_S = 2 * HOLD_S + 30
 _DROP_S = 1.0  # less than this missing from the media is no outage
 _JOINING_S = 5.0  # nor is this at the start of a connection
 _CAPTION_DUE_S = 5.0  # the captions of words this near a break may have been lost in it
-_PLACING_S = 3.0  # that it takes to find returned sound in ours
-_RECENT_SPANS = 30
 
 
 class ReturnedWatch(StreamWatch):
@@ -40,8 +37,6 @@ class ReturnedWatch(StreamWatch):
         self._unplaced: deque[list[float]] = deque()  # spells, from and until
         self._is_unplaced = False
         self._joins: deque[tuple[float, float]] = deque()  # where media broke off, and went on
-        self._late_s = 0.0
-        self._recent_delays_s: deque[float] = deque(maxlen=_RECENT_SPANS)
         self._has_looked_ahead = True
         self.lane.behind_s = HOLD_S
         return replace(settings, early_s=max(settings.early_s, CUE_EARLY_S))
@@ -64,13 +59,11 @@ class ReturnedWatch(StreamWatch):
 
     def hear_late(self, at: float, shift_s: float) -> None:
         """The sound is matched as it was played, so this moves only the stream delay."""
-        self._late_s = shift_s
+        self.stream_delay.heard_late_s = shift_s
 
     def returned(self, span: Returned) -> None:
-        if delays_s := [delay_s - self._late_s for delay_s in span.delays_s]:
-            self._rows.add_stream_delays(span.start, delays_s)
-            self._recent_delays_s.append(max(delays_s))
-            self.lane.behind_s = max(self._recent_delays_s) + self._late_s + _PLACING_S
+        super().returned(span)
+        self.lane.behind_s = self.stream_delay.behind_s
         self._meet_until(span.start)
         if self._is_unplaced:
             self._unplaced[-1][1], self._is_unplaced = span.start, False
@@ -86,9 +79,7 @@ class ReturnedWatch(StreamWatch):
         if shown.place is None:
             self._show_unplaced(shown)
             return
-        if shown.delay_s is not None and self._recent_delays_s and shown.rows:
-            playable_s = max(self._recent_delays_s) + self._late_s
-            self.health.returns.late_cues += shown.delay_s > playable_s + LATE_CUE_S
+        self.stream_delay.count_if_late(shown)
         self._meet_until(shown.place)
         self._shown_at = max(self._shown_at, shown.place)
         super().show_rows(replace(shown, at=self._shown_at))

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from captionbench.harness.captions import Note
 from captionbench.harness.display import Display
-from captionbench.harness.errors import InputError
 from captionbench.harness.reference import Reference
 from captionbench.harness.run.info import ScoringSettings
 from captionbench.harness.run.records import (
@@ -35,6 +34,7 @@ from captionbench.harness.scoring.timing.scrolling import SCROLLING
 from captionbench.harness.scoring.timing.segment import LinkWatch
 from captionbench.harness.scoring.timing.silence import Lane, Stalls
 from captionbench.harness.scoring.timing.spill import SPILLED, Spill
+from captionbench.harness.scoring.timing.stream_delay import StreamDelay
 from captionbench.harness.scoring.timing.tokens import Phrase, Reader, plain
 from captionbench.harness.scoring.verdicts import ClipVerdict, WordVerdict
 
@@ -71,6 +71,7 @@ class StreamWatch:
         self.backlog = Backlog(settings, self.screen, self.programme)
         self._on_clip = on_clip
         self._stalls = Stalls(self.health, settings.stall_s)
+        self.stream_delay = StreamDelay(self.health.returns)
         self._spill = Spill()
         self._links: list[LinkWatch] = []
         self._link = LinkWatch(0, opened.at)  # a caption with no connection is taken as it comes
@@ -117,7 +118,7 @@ class StreamWatch:
         self._show_all(self._viewer.see(Display(shown.at, self.lane.leftover.without(shown.rows))))
 
     def returned(self, span: Returned) -> None:
-        raise InputError("the log has returned media, but run.json does not say so")
+        self._rows.add_stream_delays(span.start, self.stream_delay.add(span))
 
     def hear_late(self, at: float, shift_s: float) -> None:
         self.programme.shift(at, shift_s)
