@@ -16,7 +16,7 @@ from captionbench.harness.scoring.fold import Fold
 from captionbench.streamers.feeds.feed import FeedTraits
 from captionbench.streamers.feeds.media import events
 from captionbench.streamers.feeds.returned import feed
-from captionbench.streamers.feeds.returned.follower import Follower, News
+from captionbench.streamers.feeds.returned.follower import News, ReturnFollower
 from tests.support.logs import Scored
 from tests.support.virtual_time import play_virtual
 
@@ -34,7 +34,7 @@ class InProcess:
     def __init__(self):
         self._news = asyncio.Queue()
         self._news.put_nowait(News([]))
-        self.follower = Follower(self._news.put_nowait)
+        self.follower = ReturnFollower(self._news.put_nowait)
         self.receive = self._news.get
 
     def send(self, order):

@@ -32,7 +32,7 @@ class News:
     is_flushed: bool = False
 
 
-class Follower:
+class ReturnFollower:
     def __init__(self, send: Callable[[News], None]) -> None:
         self._send = send
         self._placer = Placer()
@@ -56,7 +56,7 @@ class Follower:
 
 
 def follow(parent: Parent, read: Read) -> None:
-    follower, lock, stop = Follower(parent.send), threading.Lock(), Event()
+    follower, lock, stop = ReturnFollower(parent.send), threading.Lock(), Event()
 
     def obey() -> None:
         try:
