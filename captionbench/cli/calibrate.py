@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
+    from captionbench.api.calibration.broadcast import BroadcastCalibration
     from captionbench.api.calibration.calibrate import Calibration
     from captionbench.api.calibration.webrtc import TransportCost
 
@@ -30,13 +31,25 @@ def command(
     webrtc: Annotated[
         bool, typer.Option("--webrtc", help="Measure what WebRTC adds, beside WebSocket.")
     ] = False,
+    broadcast: Annotated[
+        bool, typer.Option("--broadcast", help="Check the path of a programme, out and back.")
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
 ) -> None:
     """Check on this machine that captionbench measures what was planted. Takes under a minute."""
     from captionbench.api.calibration.calibrate import calibrate
     from captionbench.cli.console import print_json, progress
+    from captionbench.harness.errors import InputError
     from captionbench.harness.options import read_seconds
 
+    if broadcast and (webrtc or streams > 2):
+        raise InputError("--broadcast plays one programme, so drop --webrtc and --streams")
+    if broadcast:
+        from captionbench.api.calibration.broadcast import calibrate_broadcast
+
+        path = calibrate_broadcast(read_seconds(duration, "--duration"), progress)
+        (print_json if as_json else print_broadcast_calibration)(path)
+        raise typer.Exit(path.exit_status)
     if webrtc:
         from captionbench.api.calibration.webrtc import webrtc_cost
 
@@ -51,11 +64,37 @@ def print_calibration(calibration: "Calibration") -> None:
     from rich.table import Column, Table
 
     from captionbench.cli.console import results
-    from captionbench.harness.plain_text import printable
 
     parts = Table("Mean delay of a word", Column(justify="right"), box=None, pad_edge=False)
     for name, ms in calibration.delay_ms.items():
         parts.add_row(_PARTS[name], _FORMATS["ms"].format(ms))
+    results.print(parts, "")
+    scale = f"{calibration.streams} streams for {calibration.duration_s:g} s"
+    _print_checks(calibration, scale, "Close other programs, or use fewer streams.")
+
+
+def print_broadcast_calibration(calibration: "BroadcastCalibration") -> None:
+    from captionbench.cli.console import results
+
+    if (median := calibration.sending_floor_ms["p50"]) is not None:
+        results.print(
+            f"Sending floor: {median:.0f} ms (p95 {calibration.sending_floor_ms['p95']:.0f} ms), "
+            "from sound being due until the ingest has it.",
+            "Stream delay and the delay of text feeds include it. It is not subtracted.\n",
+            sep="\n",
+        )
+    scale = f"one programme for {calibration.duration_s:g} s"
+    _print_checks(calibration, scale, "Close other programs.")
+
+
+def _print_checks(
+    calibration: "Calibration | BroadcastCalibration", scale: str, advice: str
+) -> None:
+    from rich.table import Column, Table
+
+    from captionbench.cli.console import results
+    from captionbench.harness.plain_text import printable
+
     figures = [Column(title, justify="right") for title in ("planted", "measured", "allowed")]
     table = Table("", *figures, "", box=None, pad_edge=False, padding=(0, 1, 0, 0))
     for check in calibration.checks:
@@ -68,16 +107,13 @@ def print_calibration(calibration: "Calibration") -> None:
             "ok" if check.passed else "FAIL",
             style=None if check.passed else "red",
         )
-    results.print(parts, "", table, "")
+    results.print(table, "")
     for reason in calibration.invalid_reasons:
         results.print(f"The run is invalid: {printable(reason)}", style="red")
-    scale = f"{calibration.streams} streams for {calibration.duration_s:g} s"
     if calibration.passed:
         results.print(f"Calibration passed: {scale}.", style="green")
     else:
-        results.print(
-            f"Calibration failed: {scale}. Close other programs, or use fewer streams.", style="red"
-        )
+        results.print(f"Calibration failed: {scale}. {advice}", style="red")
 
 
 def print_transport_cost(cost: "TransportCost") -> None:

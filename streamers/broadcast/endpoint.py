@@ -35,7 +35,6 @@ _SILENCE = bytes(round(_SILENCE_S * SAMPLE_RATE) * PCM_SAMPLE_BYTES)
 class BroadcastOptions(FeedOptions, frozen=True, kw_only=True):
     video_kbps: Annotated[int, Meta(ge=0, le=10_000)] = 3_500
     key_env: str | None = None  # the variable that holds the stream key, or SRT's passphrase
-    ca_file: str | None = None
 
 
 class _Transmission:

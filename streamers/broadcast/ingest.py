@@ -1,16 +1,16 @@
 """Where a programme is sent. All of the address but its host may be a secret."""
 
-import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
-from urllib.parse import SplitResult, unquote
+from urllib.parse import SplitResult, parse_qsl, quote, unquote
 
 from captionbench.harness.errors import EndpointError, FailureKind, InputError
 from captionbench.harness.plain_text import one_line
-from captionbench.streamers.access import environment, is_secret, read_url
+from captionbench.streamers.access import read_url
+from captionbench.streamers.feeds.media.source import check_srt
+from captionbench.streamers.network.secrets import environment, is_secret
 
-SRT_PROGRAM = "srt-live-transmit"
 _SCHEMES = ("rtmp", "rtmps", "srt", "udp")
 
 
@@ -32,11 +32,8 @@ class Ingest:
             url = _with_key(url, key_env, place)
         if url.scheme.startswith("rtmp") and not url.path.strip("/"):
             raise InputError(f"{place}: give the whole address, {url.scheme}://HOST/APP/STREAM_KEY")
-        if url.scheme == "srt" and not shutil.which(SRT_PROGRAM):
-            raise InputError(
-                f"{place}: SRT needs {SRT_PROGRAM}, which is not on PATH; install the package "
-                "srt-tools (Debian, Ubuntu) or srt (Homebrew, conda-forge)"
-            )
+        if url.scheme == "srt":
+            check_srt(dict(parse_qsl(url.query)), place)
         if ca_file and not Path(ca_file).is_file():
             raise InputError(f"{place}: ca_file {ca_file} is missing")
         return cls(url, ca_file)
@@ -80,5 +77,5 @@ def _with_key(url: SplitResult, variable: str, place: str) -> SplitResult:
     if url.scheme == "udp":
         raise InputError(f"{place}: UDP has no key; drop key_env")
     if url.scheme == "srt":
-        return url._replace(query="&".join(filter(None, [url.query, f"passphrase={key}"])))
+        return url._replace(query="&".join(filter(None, [url.query, f"passphrase={quote(key)}"])))
     return url._replace(path=f"{url.path.rstrip('/')}/{key}")

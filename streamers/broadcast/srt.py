@@ -4,8 +4,10 @@ import os
 import socket
 import subprocess
 import threading
+from urllib.parse import unquote
 
-from captionbench.streamers.broadcast.ingest import SRT_PROGRAM, Ingest
+from captionbench.streamers.broadcast.ingest import Ingest
+from captionbench.streamers.feeds.media.source import SRT_PROGRAM
 
 # Ends the relay when our end of its input closes, however this process dies.
 _TETHER = ("sh", "-c", '"$@" & exec 2>&-; read _; kill -9 $! 2>&-', "sh") * (os.name == "posix")
@@ -24,8 +26,9 @@ class SrtSender:
 
     def connect(self) -> None:
         source = f"udp://127.0.0.1:{self.udp_port}?rcvbuf={_BUFFER_BYTES}"
+        target = unquote(self._ingest.url.geturl())  # the program takes values as they stand
         self._process = process = subprocess.Popen(
-            [*_TETHER, SRT_PROGRAM, "-autoreconnect:no", source, self._ingest.url.geturl()],
+            [*_TETHER, SRT_PROGRAM, "-autoreconnect:no", source, target],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,

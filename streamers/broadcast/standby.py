@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from functools import partial
 
 from captionbench.harness.machine.child import Child
 
@@ -13,7 +14,7 @@ class Standby:
     """
 
     def __init__(self, name: str, function: Callable[..., object], *arguments: object) -> None:
-        self._start = lambda: Child.start(name, function, *arguments, yielding=False)
+        self._start = partial(Child.start, name, function, *arguments, yielding=False)
         self._spare: asyncio.Task[Child] | None = None
         self._children: set[Child] = set()
         self._closing: set[asyncio.Task[None]] = set()

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from captionbench.harness.captions import Caption, Note
+from captionbench.harness.display import Display, DisplayRow
 from captionbench.harness.endpoint import Connection
 from captionbench.harness.errors import EndpointError
+from captionbench.harness.scoring.display.delivered import DisplayWords
 
 
 class Broken(Exception):
@@ -15,7 +17,7 @@ class Broken(Exception):
 
 
 class Probe:
-    """A `Listener`."""
+    """A `FeedListener`."""
 
     connection: Connection
 
@@ -23,6 +25,8 @@ class Probe:
         self._patience_s = patience_s
         self._has_room = asyncio.Event()
         self._stamped = False
+        self._rows = DisplayWords()
+        self.warnings: list[str] = []
         self.end = asyncio.Event()
         self.error: EndpointError | None = None
         self.captions: list[Caption] = []
@@ -74,6 +78,10 @@ class Probe:
             self.unstamped += not self._stamped
             self._stamped = False
             self.captions += captions
+
+    def show_rows(self, rows: Sequence[DisplayRow]) -> None:
+        messages = self._rows.show(Display(time.perf_counter(), tuple(rows))) + self._rows.release()
+        self.show([caption for _, captions in messages for caption in captions])
 
     def writable(self) -> None:
         self._has_room.set()

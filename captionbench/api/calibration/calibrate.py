@@ -79,10 +79,14 @@ class Plant(Struct, frozen=True):
         return cls(duration_s, clips, behaviours)
 
 
-def calibrate(duration_s: float, streams: int, progress: Progress) -> Calibration:
-    """`streams` is rounded up to an even number."""
+def check_duration(duration_s: float) -> None:
     if not _SHORTEST_S <= duration_s <= _LONGEST_S:
         raise InputError(f"--duration must be from {_SHORTEST_S}s to 1h")
+
+
+def calibrate(duration_s: float, streams: int, progress: Progress) -> Calibration:
+    """`streams` is rounded up to an even number."""
+    check_duration(duration_s)
     if streams * duration_s > _MOST_STREAM_HOURS * 3600:
         raise InputError(f"--streams times --duration may be {_MOST_STREAM_HOURS} hours at most")
     plant = Plant.lasting(duration_s)

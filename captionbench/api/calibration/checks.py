@@ -88,7 +88,7 @@ def checks(steady: Trial, stalled: Trial, limits: Limits, duration_s: float) -> 
     ]
 
 
-def _check(
+def agreement(
     name: str,
     title: str,
     unit: AgreementUnit,
@@ -101,7 +101,7 @@ def _check(
     return Agreement(name, title, unit, round(planted, 6), measured, round(tolerance, 6), passed)
 
 
-def _rank(values: Sequence[float], percent: int) -> float | None:
+def rank(values: Sequence[float], percent: int) -> float | None:
     return float(np.percentile(values, percent, method="inverted_cdf")) if values else None
 
 
@@ -120,10 +120,10 @@ def _delays(trials: Sequence[Trial], limits: Limits) -> Iterator[Agreement]:
             )
             errors_ms += [abs(a - b) * 1000 for a, b in pairs if a is not None and b is not None]
             agreed += all((a is None) == (b is None) for a, b in pairs)
-    yield _check("words", "Words judged as planted", "words", words, agreed)
+    yield agreement("words", "Words judged as planted", "words", words, agreed)
     for name, percent, limit_ms in (("median", 50, limits.median_ms), ("p99", 99, limits.p99_ms)):
         title = f"Error in a word's delay, {name}"
-        yield _check(f"delay_error_{name}", title, "ms", 0, _rank(errors_ms, percent), limit_ms)
+        yield agreement(f"delay_error_{name}", title, "ms", 0, rank(errors_ms, percent), limit_ms)
 
 
 def _schedule(trial: Trial, duration_s: float) -> Iterator[Agreement]:
@@ -131,15 +131,15 @@ def _schedule(trial: Trial, duration_s: float) -> Iterator[Agreement]:
     late_ms = [(word.end_s, word.audio_late_s * 1000) for word in trial.truth.words.values()]
     all_ms = [ms for _, ms in late_ms]
     early = sum(ms < _EARLIEST_MS for ms in all_ms)
-    yield _check("audio_early", "Words whose audio came early", "words", 0, early)
+    yield agreement("audio_early", "Words whose audio came early", "words", 0, early)
     title = "Audio behind schedule, median"
-    yield _check("audio_late", title, "ms", 0, _rank(all_ms, 50), _AUDIO_MEDIAN_MS)
+    yield agreement("audio_late", title, "ms", 0, rank(all_ms, 50), _AUDIO_MEDIAN_MS)
     span_s = min(60, duration_s / 3)
     first = [ms for end_s, ms in late_ms if end_s <= span_s]
     last = [ms for end_s, ms in late_ms if end_s > duration_s - span_s]
     slip_ms = median(last) - median(first) if first and last else None
     title = f"The same, last {span_s:.0f} s less first"
-    yield _check("audio_slip", title, "ms", 0, slip_ms, _SLIP_MS)
+    yield agreement("audio_slip", title, "ms", 0, slip_ms, _SLIP_MS)
 
 
 def _drifts(trial: Trial, duration_s: float) -> Iterator[Agreement]:
@@ -147,9 +147,9 @@ def _drifts(trial: Trial, duration_s: float) -> Iterator[Agreement]:
     # The frame wait scatters each delay over 20 ms, which a short run cannot average out.
     tolerance = _DRIFT_MS_PER_MIN * max(_DRIFT_OVER_S / duration_s, 1)
     delay = planted.drift * 1000, measured["latency_ms_per_min"]
-    yield _check("delay_drift", "Delay drift", "ms/min", *delay, tolerance)
+    yield agreement("delay_drift", "Delay drift", "ms/min", *delay, tolerance)
     stamps = planted.timestamp_drift * 1000, measured["timestamp_ms_per_min"]
-    yield _check("timestamp_drift", "Timestamp drift", "ms/min", *stamps, _DRIFT_MS_PER_MIN)
+    yield agreement("timestamp_drift", "Timestamp drift", "ms/min", *stamps, _DRIFT_MS_PER_MIN)
 
 
 def _counts(trials: Sequence[Trial], limits: Limits) -> Iterator[Agreement]:
@@ -165,16 +165,18 @@ def _counts(trials: Sequence[Trial], limits: Limits) -> Iterator[Agreement]:
     words = max(sum(said), 1)
 
     wer = pooled([trial.row["accuracy"]["wer"] for trial in trials], said)
-    yield _check("wer", "Word error rate", "share", 1 - len(delays_s) / words, wer)
+    yield agreement("wer", "Word error rate", "share", 1 - len(delays_s) / words, wer)
     erasure = pooled([trial.row["stability"]["erasure"] for trial in trials], shown)
-    yield _check("erasure", "Erasure", "ratio", erased / max(sum(shown), 1), erasure)
+    yield agreement("erasure", "Erasure", "ratio", erased / max(sum(shown), 1), erasure)
     for within in trials[0].row["on_time"]:
         on_time = sum(delay_s <= float(within) for delay_s in delays_s)
         # A word sent within the allowed error of the threshold may fall on either side of it.
         unsure = sum(abs(delay_s - float(within)) * 1000 <= limits.p99_ms for delay_s in delays_s)
         measured = pooled([trial.row["on_time"][within] for trial in trials], said)
         title = f"On time within {within} s"
-        yield _check(f"on_time_{within}", title, "share", on_time / words, measured, unsure / words)
+        yield agreement(
+            f"on_time_{within}", title, "share", on_time / words, measured, unsure / words
+        )
 
 
 def _stall(trial: Trial) -> Agreement:
@@ -186,4 +188,4 @@ def _stall(trial: Trial) -> Agreement:
         for word, measured_s in trial.timed()
     )
     title = f"Words charged for a {trial.behaviour.stall:g} s stall"
-    return _check("stall", title, "words", spoken, charged)
+    return agreement("stall", title, "words", spoken, charged)

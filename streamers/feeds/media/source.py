@@ -94,7 +94,7 @@ def check_return(source: str, options: ReturnOptions, place: str = "captions") -
     if url.scheme == "rtmps" and listens:
         raise InputError(f"{place}: a push is taken over rtmp:// or srt://, but not over rtmps://")
     if url.scheme == "srt":
-        _check_srt(query, place)
+        check_srt(query, place)
     if (checked.caption_track or "").startswith("text") and not checked.is_hls:
         raise InputError(f"{place}: {url.scheme}:// has no text tracks; choose from CC1 to CC4")
     if options.ca_file:
@@ -102,7 +102,7 @@ def check_return(source: str, options: ReturnOptions, place: str = "captions") -
     return checked
 
 
-def _check_srt(query: dict[str, str], place: str) -> None:
+def check_srt(query: dict[str, str], place: str) -> None:
     if not shutil.which(SRT_PROGRAM):
         raise InputError(
             f"{place}: SRT needs the program {SRT_PROGRAM}; install the package srt-tools "
