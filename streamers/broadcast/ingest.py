@@ -1,7 +1,6 @@
 """Where a programme is sent. All of the address but its host may be a secret."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Self
 from urllib.parse import SplitResult, parse_qsl, quote, unquote
 
@@ -9,7 +8,8 @@ from captionbench.harness.errors import EndpointError, FailureKind, InputError
 from captionbench.harness.plain_text import one_line
 from captionbench.streamers.access import read_url
 from captionbench.streamers.feeds.media.source import check_srt
-from captionbench.streamers.network.secrets import environment, is_secret
+from captionbench.streamers.network.certificates import Certificates
+from captionbench.streamers.network.secrets import environment, is_secret, variable_name
 
 _SCHEMES = ("rtmp", "rtmps", "srt", "udp")
 
@@ -34,8 +34,8 @@ class Ingest:
             raise InputError(f"{place}: give the whole address, {url.scheme}://HOST/APP/STREAM_KEY")
         if url.scheme == "srt":
             check_srt(dict(parse_qsl(url.query)), place)
-        if ca_file and not Path(ca_file).is_file():
-            raise InputError(f"{place}: ca_file {ca_file} is missing")
+        if ca_file:
+            Certificates(place, ca_file).context()  # raises if it cannot be read
         return cls(url, ca_file)
 
     @property
@@ -73,7 +73,7 @@ class Ingest:
 def _with_key(url: SplitResult, variable: str, place: str) -> SplitResult:
     key = environment(variable)
     if not key:
-        raise InputError(f"{place}: the key_env variable is not set, here or in .env")
+        raise InputError(f"{place}: set {variable_name(variable, 'key_env')}, or add it to .env")
     if url.scheme == "udp":
         raise InputError(f"{place}: UDP has no key; drop key_env")
     if url.scheme == "srt":

@@ -26,7 +26,6 @@ class Probe:
         self._has_room = asyncio.Event()
         self._stamped = False
         self._rows = DisplayWords()
-        self.warnings: list[str] = []
         self.end = asyncio.Event()
         self.error: EndpointError | None = None
         self.captions: list[Caption] = []

@@ -14,6 +14,7 @@ from captionbench.harness.clip import Clip
 from captionbench.harness.endpoint import Endpoint, Traits
 from captionbench.harness.engine.turns import Turns, growing_waits
 from captionbench.harness.errors import EndpointError
+from captionbench.harness.limits import HOLD_S
 from captionbench.harness.progress import Progress, silent
 from captionbench.harness.scoring.text.words import basic_words
 from captionbench.streamers.conformance.probe import Broken, Probe
@@ -22,6 +23,8 @@ _PAUSE_S = 1.5
 _BURST_S = 40  # more than a hosted streamer holds before it is full
 _LONGEST_WRITE_S = 1.0
 _TAIL_WORDS = 3
+_LEAD_IN_S = 4  # a return may appear only once the programme flows
+_STILL_S = 7  # longer than a segment of HLS
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,8 @@ async def check_conformance(
     try:
         traits = await endpoint.start(progress)
         turns = Turns(connections_per_minute, asyncio.get_running_loop().time)
-        suite = _Suite(endpoint, traits, clip, paced, patience_s, turns, progress)
+        kind = _ProgrammeSuite if traits.one_stream else _Suite
+        suite = kind(endpoint, traits, clip, paced, patience_s, turns, progress)
         checks = {
             "order": suite.order,
             "revisions": suite.revisions,
@@ -222,3 +226,47 @@ class _Suite:
     def _check_not_repeated(self, probe: Probe, cause: str) -> None:
         if len(basic_words(probe.screen)) > 1.5 * len(self._said):
             raise Broken(f'{cause}: "{probe.screen}"')
+
+
+class _ProgrammeSuite(_Suite):
+    """For a captioner that cannot be asked to flush, and goes on by itself after we have left."""
+
+    async def tail(self) -> str:
+        probe = await self._played_whole()
+        if not set(self._said[-_TAIL_WORDS:]) & set(self._check_heard(probe)[-_TAIL_WORDS:]):
+            raise Broken(f'with silence after the speech, it lost the last words: "{probe.screen}"')
+        return "with silence after the speech, it gave the last words"
+
+    async def cancellation(self) -> str:
+        self._check_heard(await self._played_whole())
+        async with self._connected() as aborted:
+            await aborted.send(self._silence(_PAUSE_S), self._frame_s)
+        self._check_heard(await self._play_whole())
+        return "after a programme was cut off, the next is captioned"
+
+    async def back_pressure(self) -> str:
+        self._check_heard(await self._played_whole())
+        probe = await self._play_whole(in_a_burst=True)
+        if probe.longest_write_s > _LONGEST_WRITE_S:
+            raise Broken(f"a write blocked for {probe.longest_write_s:.1f} s")
+        self._check_heard(probe)
+        return f"it captioned speech that came in a burst; times full: {probe.times_full}"
+
+    async def _play_whole(self, in_a_burst: bool = False) -> Probe:
+        speech = self._frames(self._speech)
+        async with self._connected() as probe:
+            await probe.send(self._silence(_LEAD_IN_S), self._frame_s)
+            if in_a_burst:  # as after a stall of the network
+                await asyncio.sleep(len(speech) * self._frame_s)
+            await probe.send(speech, 0 if in_a_burst else self._frame_s)
+            longest_s = self._patience_s + HOLD_S * self._traits.returns_media
+            for _ in range(0, round(longest_s), _STILL_S):
+                before = probe.screen
+                await probe.send(self._silence(_STILL_S), self._frame_s)
+                if before and probe.screen == before:
+                    break
+            await probe.close()
+        return probe
+
+    def _silence(self, seconds: float) -> list[bytes]:
+        return self._frames(self._speech[:0], seconds)
