@@ -20,6 +20,7 @@ from msgspec.structs import asdict
 
 from captionbench.harness.errors import EndpointError, FailureKind, InputError
 from captionbench.harness.plain_text import one_line, shortened
+from captionbench.streamers.network.account import kind_by_reason
 from captionbench.streamers.network.certificates import Certificates
 from captionbench.streamers.network.headers import Additions, overlaid, read_additions
 from captionbench.streamers.network.proxy import Proxy, choose_proxy, unused_variable
@@ -232,6 +233,7 @@ class Access:
         return shortened(one_line(text[: _EXCERPT_CHARACTERS * 4]), _EXCERPT_CHARACTERS)
 
     def failure(self, what_it_did: str, kind: FailureKind) -> EndpointError:
+        kind = kind_by_reason(what_it_did, kind)
         message = f"{self.host} {self.printable(what_it_did)}"
         return EndpointError(message + (self._key_advice() if kind == "auth" else ""), kind)
 
@@ -253,7 +255,9 @@ class Access:
         error = self.failure(
             f"{answer}: {cause}" if cause else answer, kind_of_status(status, otherwise)
         )
-        if status == 403 and self._model:  # as Deepgram answers to a misspelt one
+        if (
+            status == 403 and error.kind == "auth" and self._model
+        ):  # as Deepgram answers to a misspelt one
             model = self.printable(self._model)
             return EndpointError(f'{error}; or the account has no model "{model}"', error.kind)
         return error
@@ -276,7 +280,7 @@ class Access:
             if any(alert in str(error.reason) for alert in _CERTIFICATE_ALERTS):
                 advice = self.hang_up_advice
             else:
-                advice = f"; does it use TLS?{advice}"
+                advice = f"; does it use TLS?{advice or self.hang_up_advice}"
         elif isinstance(error, socket.gaierror):
             cause = "was not found; check the host's name"
         elif isinstance(error, ConnectionRefusedError):
@@ -287,7 +291,7 @@ class Access:
         # Behind a proxy, our only socket is the one to the proxy.
         if self.proxy and (at_proxy or not isinstance(error, ssl.SSLError)):
             cause = f"was not reached: the proxy {self.proxy.address} {cause}"
-        return self.failure(f"{cause}{advice}".replace("?; ", "? "), "connect")
+        return self.failure(f"{cause}{advice}".replace("?; ", "? Also, "), "connect")
 
     @cached_property
     def proxy_advice(self) -> str:
@@ -303,7 +307,7 @@ class Access:
             return ""
         if self._options.cert_file:
             return "; it may not accept the certificate in cert_file"
-        return "; it may want a client certificate: see the options cert_file and key_file"
+        return "; if it wants a client certificate, give cert_file and key_file"
 
     def _key_advice(self) -> str:
         if self._options.token_env:

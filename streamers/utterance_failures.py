@@ -9,7 +9,8 @@ _MOST_IN_A_ROW = 3
 class UtteranceFailures:
     """An endpoint that fails again and again, or does nothing else, has failed as a whole."""
 
-    def __init__(self) -> None:
+    def __init__(self, most_in_a_row: int | None = _MOST_IN_A_ROW) -> None:
+        self._most_in_a_row = most_in_a_row
         self._in_a_row = 0
         self._last: EndpointError | None = None
         self._any_transcribed = False
@@ -20,7 +21,7 @@ class UtteranceFailures:
     def failed(self, error: EndpointError) -> Note:
         self._in_a_row += 1
         self._last = error
-        if error.kind != "endpoint" or self._in_a_row == _MOST_IN_A_ROW:
+        if error.kind != "endpoint" or self._in_a_row == self._most_in_a_row:
             raise error
         return Note("warning", f"an utterance failed, so its words count as dropped: {error}")
 

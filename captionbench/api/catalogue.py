@@ -7,6 +7,7 @@ from captionbench.harness.scoring.text.normalisers import NORMALISERS
 from captionbench.scenarios.stress import describe_kinds
 from captionbench.scenarios.suites import SUITES
 from captionbench.streamers.local.models import MODELS
+from captionbench.streamers.plugins.audiobench_adapters import RECOGNISERS, adapters
 from captionbench.streamers.registry import Kind, endpoint_kinds
 
 
@@ -24,6 +25,7 @@ def catalogue() -> list[Section]:
             ("Name", "What it is"),
             [(name, _with_missing_extra(kind)) for name, kind in endpoint_kinds().items()],
         ),
+        *_audiobench_adapters(),
         Section(
             "Known models (--endpoint NAME:MODEL)",
             ("Endpoint", "Model", "Licence", "Revision", "MB"),
@@ -38,6 +40,15 @@ def catalogue() -> list[Section]:
         ),
         Section("Normalisers (--normaliser)", ("Names",), [(", ".join(NORMALISERS),)]),
     ]
+
+
+def _audiobench_adapters() -> list[Section]:
+    rows: list[tuple[str, ...]] = [
+        (name, "speech" if adapter.group == RECOGNISERS else "sounds", adapter.package)
+        for name, adapter in adapters().items()
+    ]
+    title = "audiobench adapters (--endpoint audiobench:NAME)"
+    return [Section(title, ("Name", "Recognises", "Package"), rows)] if rows else []
 
 
 def _with_missing_extra(kind: Kind) -> str:

@@ -1,6 +1,7 @@
 """What a reader must know beside the figures."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 from captionbench.harness.plain_text import counted, one_line
 from captionbench.harness.run.info import CLEAN
@@ -63,10 +64,7 @@ def warnings(summary: Summary) -> list[str]:
 
 def _troubles(row: Row, valid: bool) -> Iterator[str]:
     streams, clips, failures = row["streams"], row["clips"], row["failures"]
-    causes = "; ".join(
-        cause["message"] + f" ({cause['count']:,} times)" * (cause["count"] > 1)
-        for cause in failures["causes"][:_CAUSES_PER_ROW]
-    )
+    causes = "; ".join(map(_with_count, failures["causes"][:_CAUSES_PER_ROW]))
     planted = f" ({failures['planted']:,} planted)" * bool(failures["planted"])
     if streams["failed"]:
         yield f"{streams['failed']:,} of {streams['count']:,} streams failed{planted}: {causes}"
@@ -93,7 +91,11 @@ def _troubles(row: Row, valid: bool) -> Iterator[str]:
     for name, found in row["custom"].items():
         if "error" in found:
             yield f"the scorer {name} failed on {found['error']}"
-    yield from (note["message"] for note in row["notes"] if note["kind"] == "warning")
+    yield from (_with_count(note) for note in row["notes"] if note["kind"] == "warning")
+
+
+def _with_count(entry: Mapping[str, Any]) -> str:
+    return f"{entry['message']}" + f" ({entry['count']:,} times)" * bool(entry["count"] > 1)
 
 
 def notes(summary: Summary) -> list[str]:

@@ -5,6 +5,7 @@ Options are the arguments of the plugin's class. LiveKit is imported only in the
 
 import os
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from importlib.util import find_spec
 from typing import Any
@@ -13,8 +14,11 @@ import msgspec
 
 from captionbench.harness.endpoint import EndpointSpec, Traits
 from captionbench.harness.errors import InputError
+from captionbench.harness.options import read_options
+from captionbench.streamers.access import Access, AccessOptions, Vendor, read_url
 from captionbench.streamers.bridges.livekit_plugin import Plugin
 from captionbench.streamers.hosted.endpoint import HostedEndpoint
+from captionbench.streamers.hosted.pauses import PauseOptions
 from captionbench.streamers.network.secrets import (
     environment,
     is_secret,
@@ -23,6 +27,7 @@ from captionbench.streamers.network.secrets import (
 )
 
 _NAMES_AN_ADDRESS = re.compile("url|uri|host|endpoint$")
+_OF_THE_WAY = {"token_env", "cert_file", "key_file", "key_password_env", "proxy", "headers"}
 
 
 def create(spec: EndpointSpec) -> HostedEndpoint:
@@ -44,11 +49,15 @@ def read_plugin(spec: EndpointSpec) -> Plugin:
             f"{spec.label}: name a plugin, as livekit:deepgram or livekit:MODULE:CLASS"
         )
     name, _, class_name = spec.target.replace("-", "_").partition(":")
-    arguments = {key: _typed(key, value) for key, value in spec.options.items()}
+    given = dict(spec.options)
+    way = {key: given.pop(key) for key in _OF_THE_WAY & given.keys()}
+    pauses = {key: given.pop(key) for key in PauseOptions.__struct_fields__ if key in given}
+    arguments = {key: _typed(key, value) for key, value in given.items()}
     ca_file, key_env = arguments.pop("ca_file", None), arguments.pop("key_env", None)
     key = environment(str(key_env)) if key_env else None
     if key_env and not key:
         raise InputError(f"{spec.label}: the variable that key_env names is not set, nor in .env")
+    access = _access(spec, way | {"ca_file": ca_file}, arguments) if way else None
     vendor = name.rpartition(".")[2].upper()
     variables = {**saved_variables(), **os.environ}
     vendors_own = {variable: value for variable, value in variables.items() if vendor in variable}
@@ -62,8 +71,25 @@ def read_plugin(spec: EndpointSpec) -> Plugin:
             for option, value in arguments.items()
         ),
         ca_file=ca_file,
-        secrets=tuple(filter(None, {key, *secrets_in([arguments, vendors_own])})),
+        secrets=tuple(
+            filter(
+                None,
+                {key, *secrets_in([arguments, vendors_own]), *(access.secrets if access else ())},
+            )
+        ),
+        pauses=read_options(PauseOptions, pauses, spec.label),
+        access=access,
     )
+
+
+def _access(spec: EndpointSpec, way: Mapping[str, Any], arguments: Mapping[str, Any]) -> Access:
+    """The plugin knows its vendor's address, and we know only one that the user gave."""
+    addresses = (value for value in arguments.values() if "://" in str(value))
+    address = re.sub("^ws", "http", str(next(addresses, "https://vendor")))
+    url = read_url(address, ("https", "http"), spec.label)
+    access = Access(spec.label, url, Vendor(), read_options(AccessOptions, way, spec.label))
+    access.prepare()
+    return access
 
 
 def _typed(name: str, value: Any) -> Any:

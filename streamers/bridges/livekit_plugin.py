@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from captionbench.streamers.access import Access
+from captionbench.streamers.hosted.pauses import PauseOptions
+
 
 @dataclass(frozen=True)
 class Plugin:
@@ -16,3 +19,5 @@ class Plugin:
     elsewhere: bool  # not at its vendor's own host, so the vendor's key is withheld
     ca_file: str | None
     secrets: tuple[str, ...]
+    pauses: PauseOptions  # where finals are asked for, or whole clips are cut
+    access: Access | None  # if the user gave a proxy, a certificate, headers or a token

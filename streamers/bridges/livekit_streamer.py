@@ -1,12 +1,11 @@
 """A LiveKit plugin as a streamer. This runs in the child process."""
 
 import asyncio
-import inspect
 import logging
-import os
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
-from importlib import import_module, metadata
+from dataclasses import asdict, is_dataclass
+from importlib import metadata
 from typing import Any
 
 from livekit import rtc
@@ -23,18 +22,28 @@ from livekit.agents.utils import http_context
 from captionbench.harness.audio import Samples, to_pcm
 from captionbench.harness.captions import Caption, CaptionWord
 from captionbench.harness.endpoint import EndpointSpec
-from captionbench.harness.errors import EndpointError, FailureKind, InputError, unknown_choice
-from captionbench.harness.machine.speech_detector import SAMPLE_RATE
+from captionbench.harness.errors import EndpointError, FailureKind, InputError
+from captionbench.harness.machine.speech_detector import SAMPLE_RATE, silero
 from captionbench.harness.progress import Progress
 from captionbench.streamers.access import kind_of_status
 from captionbench.streamers.bridges.livekit_plugin import Plugin
-from captionbench.streamers.hosted.pauses import PauseOptions
-from captionbench.streamers.hosted.recogniser import RecogniserStreamer
-from captionbench.streamers.network.secrets import is_secret, saved_variables, without_secrets
+from captionbench.streamers.bridges.livekit_recogniser import (
+    language_arguments,
+    plugin_arguments,
+    plugin_class,
+    prepare_environment,
+    session_argument,
+)
+from captionbench.streamers.hosted.pauses import PauseOptions, PauseWatch
+from captionbench.streamers.hosted.recogniser import RecogniserStreamer, pause_settings
+from captionbench.streamers.network.account import kind_by_reason
+from captionbench.streamers.network.secrets import without_secrets
 from captionbench.streamers.protocols.segments import CountedSegments
 
 _NO_RETRIES = APIConnectOptions(max_retry=0)
-_KEY_ARGUMENTS = ("api_key", "speech_key")
+# Some plugins never end their stream, so after the audio a quiet spell ends it.
+_QUIET_S = 3.0
+_QUIET_WITH_A_FINAL_DUE_S = 7.0
 _PARTIALS = (SpeechEventType.INTERIM_TRANSCRIPT, SpeechEventType.PREFLIGHT_TRANSCRIPT)
 # Some plugins end the speech before its final text, and some after.
 _AWAITS_FINAL = dict.fromkeys([SpeechEventType.START_OF_SPEECH, *_PARTIALS], True) | {
@@ -48,32 +57,53 @@ class LiveKitStreamer:
     def __init__(self, spec: EndpointSpec, plugin: Plugin) -> None:
         self._spec = spec
         self._secrets = plugin.secrets
-        self._class = _plugin_class(plugin)
-        self._arguments = _arguments(self._class, plugin, spec.language)
-        self.settings = {
+        self._access = plugin.access
+        self._class = plugin_class(plugin)
+        self._arguments = plugin_arguments(self._class, plugin)
+        language = language_arguments(self._class, plugin, spec.language)
+        self._arguments |= language or {}
+        self.takes_language = language is not None
+        self._flush_at: PauseOptions | None = None
+        self.settings: dict[str, Any] = {
             "bridge": f"livekit-agents {metadata.version('livekit-agents')}",
             "plugin": f"{plugin.module}:{plugin.class_name}",
             "retries": 0,
             "arguments": without_secrets(
-                {name: value for name, value in self._arguments.items() if "://" not in str(value)}
+                {
+                    name: asdict(value) if is_dataclass(value) else value  # type: ignore[arg-type]
+                    for name, value in self._arguments.items()
+                    if "://" not in str(value)
+                }
             ),
         }
+        if plugin.access:
+            self.settings["transport"] = plugin.access.settings
+
+    def flush_at(self, pauses: PauseOptions) -> None:
+        """For a plugin that finalises only when it is told to."""
+        silero()
+        self._flush_at = pauses
+        self.settings |= {"commit": "pauses", **pause_settings(pauses)}
 
     async def capabilities(self) -> Any:
         async with self._recogniser() as recogniser:
             return recogniser.capabilities
 
     async def captions(self, audio: AsyncIterator[Samples]) -> AsyncIterator[list[Caption]]:
-        segments, awaits_final = CountedSegments(), False
+        segments, awaits_final, has_answered = CountedSegments(), False, False
         with self._as_endpoint_errors():
             async with (
                 self._recogniser() as recogniser,
                 recogniser.stream(conn_options=_NO_RETRIES) as stream,
             ):
-                feeding = asyncio.create_task(_feed(stream, audio))
+                watch = PauseWatch(self._flush_at) if self._flush_at else None
+                feeding = asyncio.create_task(_feed(stream, audio, watch))
                 try:
-                    async for event in stream:
+                    while event := await _next_event(
+                        stream, feeding, awaits_final or not has_answered
+                    ):
                         if captions := _captions(event, segments, awaits_final):
+                            has_answered = True
                             yield captions
                         awaits_final = _AWAITS_FINAL.get(event.type, awaits_final)
                 finally:
@@ -94,7 +124,11 @@ class LiveKitStreamer:
     @asynccontextmanager
     async def _recogniser(self) -> AsyncIterator[Any]:
         """One for each stream, as a plugin keeps the first HTTP session that it finds."""
-        async with http_context.open(), self._class(**self._arguments) as recogniser:
+        async with (
+            http_context.open(),
+            session_argument(self._access) as session,
+            self._class(**self._arguments, **session) as recogniser,
+        ):
             if self._spec.vocabulary and getattr(recogniser.capabilities, "keyterms", False):
                 # The one way to give terms that plugins share; their own arguments all differ.
                 recogniser._update_session_keyterms(list(self._spec.vocabulary))
@@ -108,12 +142,13 @@ class LiveKitStreamer:
             message = " ".join(str(error).split())
             for secret in self._secrets:
                 message = message.replace(secret, "***")
-            raise EndpointError(f"the plugin failed: {message}", _kind(error)) from error
+            kind = kind_by_reason(message, _kind(error))
+            raise EndpointError(f"the plugin failed: {message}", kind) from error
 
 
 def load_streamer(spec: EndpointSpec, plugin: Plugin, progress: Progress) -> object:
     logging.getLogger("livekit").addHandler(logging.NullHandler())  # failures reach us as errors
-    _prepare_environment(plugin)
+    prepare_environment(plugin)
     streamer = LiveKitStreamer(spec, plugin)
     try:
         capabilities = asyncio.run(streamer.capabilities())
@@ -122,59 +157,46 @@ def load_streamer(spec: EndpointSpec, plugin: Plugin, progress: Progress) -> obj
     if spec.vocabulary and not getattr(capabilities, "keyterms", False):
         progress("the vocabulary is not sent, as this plugin takes none")
         streamer.settings["vocabulary_terms"] = 0
+    if not streamer.takes_language:
+        progress(
+            f"the language ({spec.language}) is not sent, as we know no way to tell this plugin"
+        )
+        streamer.settings["language_sent"] = False
     if capabilities.streaming and not spec.batch:
+        if getattr(capabilities, "manual_flush", False):
+            streamer.flush_at(plugin.pauses)
         return streamer
     if not capabilities.offline_recognize:
         raise InputError("this plugin only streams, so it cannot run with --batch")
     whole_clips = RecogniserStreamer(
-        streamer.recognise, PauseOptions(), batch=spec.batch, settings=streamer.settings
+        streamer.recognise, plugin.pauses, batch=spec.batch, settings=streamer.settings
     )
     whole_clips.route = "bridged"
     return whole_clips
 
 
-def _prepare_environment(plugin: Plugin) -> None:
-    """Plugins read their keys from the environment, and send them wherever they are pointed."""
-    if plugin.elsewhere:
-        for name in [name for name, value in os.environ.items() if is_secret(name, value)]:
-            del os.environ[name]
-    else:
-        os.environ.update({**saved_variables(), **os.environ})
-    if plugin.ca_file:
-        os.environ["SSL_CERT_FILE"] = plugin.ca_file
-
-
-def _plugin_class(plugin: Plugin) -> Any:
-    try:
-        module = import_module(plugin.module)
-    except ModuleNotFoundError as error:
-        if not plugin.module.startswith("livekit.plugins."):
-            raise InputError(f"there is no module {error.name}") from error
-        package = plugin.module.replace(".", "-").replace("_", "-")
-        raise InputError(f"the plugin is not installed; run: pip install {package}") from error
-    if not hasattr(module, plugin.class_name):
-        classes = [name for name in dir(module) if "STT" in name]
-        raise unknown_choice("class", plugin.class_name, classes)
-    return getattr(module, plugin.class_name)
-
-
-def _arguments(plugin_class: Any, plugin: Plugin, language: str) -> dict[str, Any]:
-    parameters = inspect.signature(plugin_class).parameters
-    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
-        for name in plugin.arguments.keys() - parameters.keys():
-            raise unknown_choice("option", name, parameters)
-    ours: dict[str, Any] = {"language": language, "languages": [language], "interim_results": True}
-    if plugin.key or plugin.elsewhere:
-        ours |= dict.fromkeys(_KEY_ARGUMENTS, plugin.key or "none")  # plugins insist on one
-    return {name: value for name, value in ours.items() if name in parameters} | dict(
-        plugin.arguments
-    )
-
-
-async def _feed(stream: Any, audio: AsyncIterator[Samples]) -> None:
+async def _feed(stream: Any, audio: AsyncIterator[Samples], watch: PauseWatch | None) -> None:
     async for block in audio:
         stream.push_frame(_frame(block))
+        if watch and watch.ends_utterance(block):
+            stream.flush()
     stream.end_input()
+
+
+async def _next_event(stream: Any, feeding: asyncio.Task[None], is_final_due: bool) -> Any:
+    """None once the stream has ended, or has fallen quiet after the last audio."""
+    coming = asyncio.ensure_future(anext(stream, None))
+    try:
+        await asyncio.wait([coming, feeding], return_when=asyncio.FIRST_COMPLETED)
+        if not coming.done():
+            quiet_s = _QUIET_WITH_A_FINAL_DUE_S if is_final_due else _QUIET_S
+            await asyncio.wait([coming], timeout=quiet_s)
+        if coming.done():
+            return coming.result()
+        return feeding.result()  # raises what stopped the feeding, if anything did
+    finally:
+        coming.cancel()
+        await asyncio.gather(coming, return_exceptions=True)
 
 
 def _frame(audio: Samples) -> Any:

@@ -54,6 +54,17 @@ def utterances(audio: Iterable[Samples], options: PauseOptions) -> Iterator[Utte
         yield last
 
 
+class PauseWatch:
+    """For audio that is pushed, where only the moments at which utterances end are wanted."""
+
+    def __init__(self, options: PauseOptions) -> None:
+        self._detector, self._cutter = SpeechDetector(), _Cutter(options)
+
+    def ends_utterance(self, block: Samples) -> bool:
+        ended = [self._cutter.add(*chunk) for chunk in self._detector.judge(block)]
+        return any(ended)
+
+
 class _Cutter:
     def __init__(self, options: PauseOptions) -> None:
         self._options = options

@@ -37,7 +37,7 @@ def read_answer(chunks: Iterator[bytes], _content_type: str) -> Iterator[Caption
 
 def create(spec: EndpointSpec) -> HttpEndpoint:
     options = read_protocol_options(HttpOptions, spec.options, spec.label)
-    service = locate(spec, options, "gpt-audio", "chat/completions")
+    service = locate(spec, options, "gpt-audio-1.5", "chat/completions")
     prompt = options.prompt or f"{_INSTRUCTION} The language's code is {spec.language}."
     if spec.vocabulary:
         prompt += f" These terms may occur: {', '.join(spec.vocabulary)}."

@@ -18,12 +18,16 @@ from captionbench.streamers.hosted.endpoint import HostedEndpoint
 from captionbench.streamers.hosted.pauses import PauseOptions
 from captionbench.streamers.hosted.recogniser import RecogniserStreamer
 from captionbench.streamers.http.client import Client
+from captionbench.streamers.network.account import kind_by_reason
 from captionbench.streamers.network.secrets import without_secrets
 from captionbench.streamers.protocols.openai_service import Deployment, ServiceOptions
 from captionbench.streamers.protocols.settings import only_given, vocabulary_not_sent
+from captionbench.streamers.protocols.unread import UnreadText
+
+EVENT_STREAM = "text/event-stream"
 
 Request = Callable[[bytes], Mapping[str, Any]]  # a WAV file, to the arguments of a POST
-Answer = Callable[[Iterator[bytes], str], Iterator[Caption]]  # a body and its content type
+Answer = Callable[[Iterator[bytes], str], Iterator[Caption | Note]]  # a body and its content type
 
 
 class HttpOptions(ServiceOptions, frozen=True, kw_only=True):
@@ -101,13 +105,20 @@ class _Recogniser:
                 body.extend(chunk)
                 yield chunk
 
+        content_type, has_text = response.headers.get("content-type", ""), False
         try:
-            yield from self._answer(chunks(), response.headers.get("content-type", ""))
+            for update in self._answer(chunks(), content_type):
+                has_text = has_text or isinstance(update, Note) or bool(update.text)
+                yield update
+            is_json = not content_type.startswith(EVENT_STREAM)
+            if is_json and not has_text and (unread := UnreadText().examine(bytes(body))):
+                yield unread
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             cause = f"sent a malformed answer ({error}): {body.decode(errors='replace')}"
             raise self._access.failure(cause, "malformed") from error
         except EndpointError as error:
-            raise EndpointError(self._access.printable(str(error)), error.kind) from error
+            kind = kind_by_reason(str(error), error.kind)
+            raise EndpointError(self._access.printable(str(error)), kind) from error
         finally:
             response.close()
 

@@ -5,13 +5,14 @@ from typing import Any
 
 import msgspec
 
-from captionbench.harness.captions import Caption, CaptionWord
+from captionbench.harness.captions import Caption, CaptionWord, Note
 from captionbench.harness.endpoint import EndpointSpec
-from captionbench.harness.errors import EndpointError
-from captionbench.streamers.http.endpoint import HttpEndpoint, HttpOptions
+from captionbench.harness.errors import EndpointError, InputError
+from captionbench.streamers.http.endpoint import EVENT_STREAM, HttpEndpoint, HttpOptions
 from captionbench.streamers.protocols.openai_service import locate
-from captionbench.streamers.protocols.session import TaggedMessages
+from captionbench.streamers.protocols.session import as_json, reported
 from captionbench.streamers.protocols.settings import read_protocol_options, with_extra
+from captionbench.streamers.protocols.unread import UnreadText
 
 
 class Options(HttpOptions, frozen=True, kw_only=True):
@@ -30,20 +31,28 @@ class _Transcription(msgspec.Struct):
     words: tuple[_Word, ...] | None = None
 
 
-class _Delta(msgspec.Struct, tag="transcript.text.delta"):
-    delta: str
+class _Content(msgspec.Struct):
+    content: str | None = None
 
 
-class _Done(msgspec.Struct, tag="transcript.text.done"):
-    text: str
+class _Choice(msgspec.Struct):
+    delta: _Content
+    finish_reason: str | None = None
 
 
-_EVENTS = TaggedMessages(_Delta | _Done)
+class _Event(msgspec.Struct):
+    """OpenAI's have a type, and vLLM's have choices."""
+
+    type: str | None = None
+    delta: Any = None
+    text: Any = None
+    choices: tuple[_Choice, ...] = ()
+    error: Any = None
 
 
-def read_answer(chunks: Iterator[bytes], content_type: str) -> Iterator[Caption]:
+def read_answer(chunks: Iterator[bytes], content_type: str) -> Iterator[Caption | Note]:
     """A model that cannot stream ignores the request to, so the content type decides."""
-    if content_type.startswith("text/event-stream"):
+    if content_type.startswith(EVENT_STREAM):
         yield from _streamed(chunks)
         return
     answer = msgspec.json.decode(b"".join(chunks), type=_Transcription)
@@ -51,21 +60,35 @@ def read_answer(chunks: Iterator[bytes], content_type: str) -> Iterator[Caption]
     yield Caption(0, answer.text.strip(), True, words)
 
 
-def _streamed(chunks: Iterator[bytes]) -> Iterator[Caption]:
-    text, done = "", False
+def _streamed(chunks: Iterator[bytes]) -> Iterator[Caption | Note]:
+    text, has_final, is_whole, unread = "", False, False, UnreadText()
     for line in _lines(chunks):
         field, _, data = line.partition(b":")
-        if field != b"data" or data.strip() == b"[DONE]":
+        if field != b"data":
             continue
-        match _EVENTS.decode(data):
-            case _Delta(delta):
+        if data.strip() == b"[DONE]":
+            is_whole = True
+            continue
+        match msgspec.json.decode(data, type=_Event):
+            case _Event(error=error) if error:
+                raise reported(as_json(error))
+            case _Event("transcript.text.delta", delta=str(delta)):
                 text += delta
-                yield Caption(0, text.strip())
-            case _Done(whole):
-                done = True
-                yield Caption(0, whole.strip(), True)
-    if not done:
-        raise EndpointError("the answer ended before transcript.text.done", "dropped")
+            case _Event("transcript.text.done", text=str(whole)):
+                text, has_final = whole, True
+            case _Event(choices=[choice, *_]):
+                # vLLM finishes each 30 s of a long clip, so only the end of the answer is final.
+                text += choice.delta.content or ""
+                is_whole = bool(choice.finish_reason)
+            case _:
+                yield from filter(None, [unread.examine(data)])
+                continue
+        unread.shown([caption := Caption(0, text.strip(), has_final)])
+        yield caption
+    if not (has_final or is_whole):
+        raise EndpointError("the answer ended before transcript.text.done or [DONE]", "dropped")
+    if not has_final:
+        yield Caption(0, text.strip(), True)
 
 
 def _lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
@@ -85,6 +108,12 @@ def _form(settings: dict[str, Any]) -> dict[str, Any]:
 def create(spec: EndpointSpec) -> HttpEndpoint:
     options = read_protocol_options(Options, spec.options, spec.label)
     service = locate(spec, options, "gpt-transcribe", "audio/transcriptions")
+    is_whisper = "whisper" in f"{service.model} {service.name}".lower()
+    if options.word_times and service.access.at_vendor and not is_whisper:
+        raise InputError(
+            f"{spec.label}: {service.model} gives no word times; drop word_times, which no delay "
+            "needs, or add --option model=whisper-1"
+        )
     fields = {
         "model": service.name,
         **service.hints(spec, options.prompt),

@@ -51,6 +51,7 @@ def load(spec: EndpointSpec, options: Options, progress: Progress) -> Streamer:
     if (rate := model.cfg.preprocessor.get("sample_rate", SAMPLE_RATE)) != SAMPLE_RATE:
         raise InputError(f"the model takes audio at {rate} Hz; only 16 kHz models are supported")
     settings = settings | _set_vocabulary(model, spec, options.vocabulary_weight, progress)
+    _strip_language_tags(model)  # only now: a change of strategy makes a new decoder
     prompt = _language_arguments(model, spec.language)
     if _is_cache_aware(model.encoder):
         _set_lookahead(model.encoder, options.lookahead)
@@ -143,6 +144,12 @@ def _set_vocabulary(
         }
     model.change_decoding_strategy(decoding, verbose=False)
     return {"vocabulary_terms": len(spec.vocabulary), "vocabulary_weight": weight}
+
+
+def _strip_language_tags(model: Any) -> None:
+    """A multilingual model writes tags such as <en-US>, which would score as inserted words."""
+    if strip := getattr(getattr(model, "decoding", None), "set_strip_lang_tags", None):
+        strip(True)
 
 
 def _language_arguments(model: Any, language: str) -> dict[str, str]:

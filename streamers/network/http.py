@@ -1,5 +1,6 @@
 """What every use of httpx shares."""
 
+import ssl
 from collections.abc import Mapping
 from typing import Any
 
@@ -40,7 +41,7 @@ async def post(
                     body += chunk
                     if len(body) > MESSAGE_BYTES:
                         raise access.failure("sent an answer over our limit of size", "limit")
-        except httpx.RequestError as error:
+        except (httpx.RequestError, ssl.SSLError) as error:  # it lets a late TLS alert through
             raise transport_failure(access, error) from error
         if response.is_success:
             return bytes(body)
@@ -55,7 +56,7 @@ def location_of(response: httpx.Response) -> str | None:
     return location if response.status_code in REDIRECT_STATUSES else None
 
 
-def transport_failure(access: Access, error: httpx.RequestError) -> EndpointError:
+def transport_failure(access: Access, error: httpx.RequestError | ssl.SSLError) -> EndpointError:
     if isinstance(error, httpx.ProxyError):
         return access.proxy_refusal(str(error))
     cause: BaseException = error

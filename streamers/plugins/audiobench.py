@@ -9,24 +9,27 @@ from typing import Any
 from captionbench.harness.audio import Samples
 from captionbench.harness.captions import Note
 from captionbench.harness.endpoint import Endpoint, EndpointSpec, Traits
-from captionbench.harness.errors import EndpointError, unknown_choice
+from captionbench.harness.errors import EndpointError, InputError, unknown_choice
 from captionbench.harness.machine.speech_detector import SAMPLE_RATE
 from captionbench.harness.options import read_options
 from captionbench.harness.progress import Progress
+from captionbench.harness.reference import bare_language
 from captionbench.harness.streamer import Streamer
 from captionbench.streamers.hosted.endpoint import HostedEndpoint
 from captionbench.streamers.hosted.pauses import PauseOptions
 from captionbench.streamers.hosted.recogniser import RecogniserStreamer
 from captionbench.streamers.hosted.sharing import shared
 from captionbench.streamers.local.options import no_vocabulary
-from captionbench.streamers.plugins.entry_points import installed, package_of
+from captionbench.streamers.network.account import kind_by_reason
+from captionbench.streamers.plugins.audiobench_adapters import (
+    ANSWERERS,
+    EVENT_DETECTORS,
+    RECOGNISERS,
+    adapters,
+)
 from captionbench.streamers.sounds.labels import noun_for
 from captionbench.streamers.sounds.streamer import Detector, SoundOptions, SoundStreamer
 
-_RECOGNISERS = "audiobench.asr_models"
-_ANSWERERS = "audiobench.models"
-_EVENT_DETECTORS = "audiobench.sed_models"
-_DETECTORS = (_ANSWERERS, _EVENT_DETECTORS)
 _YES = {"yes", "y", "yeah", "yep", "true", "present", "positive", "1"}
 _NO = {"no", "n", "nope", "nah", "false", "absent", "negative", "0"}
 
@@ -37,11 +40,17 @@ class Options(PauseOptions, frozen=True, kw_only=True):
 
 def create(spec: EndpointSpec) -> Endpoint:
     name = (spec.target or "").lower()
-    adapters = installed(_RECOGNISERS, *_DETECTORS)
-    if name not in adapters:
-        raise unknown_choice("audiobench adapter", name, sorted(adapters))
-    traits = Traits(local=True, settings={"adapter": name, "package": package_of(adapters[name])})
-    if adapters[name].group == _RECOGNISERS:
+    known = adapters()
+    if name not in known:
+        raise unknown_choice("audiobench adapter", name, sorted(known))
+    adapter = known[name]
+    if adapter.english_only and bare_language(spec.language) != "en":
+        raise InputError(
+            f"{spec.label}: audiobench tells its {name} that all speech is English; "
+            "use the endpoint whisper instead"
+        )
+    traits = Traits(local=True, settings={"adapter": name, "package": adapter.package})
+    if adapter.group == RECOGNISERS:
         options = read_options(Options, spec.options, spec.label)
         return HostedEndpoint(spec, partial(_load_recogniser, name, spec, options), traits)
     sounds = read_options(SoundOptions, spec.options, spec.label)
@@ -54,14 +63,14 @@ def _load_recogniser(
     name: str, spec: EndpointSpec, options: Options, progress: Progress
 ) -> Streamer:
     progress(f"loading {name}")
-    adapter = shared("adapter", lambda: installed(_RECOGNISERS)[name].load()(options.seed))
+    adapter = shared("adapter", lambda: adapters(RECOGNISERS)[name].make(options.seed))
     one_at_a_time = shared("lock", threading.Lock)  # as in audiobench, which adapters expect
 
     def recognise(audio: Samples, sample_rate: int) -> Iterator[str | Note]:
         with one_at_a_time:
             result = adapter.transcribe(audio, sample_rate)
         if error := _field(result, "error"):
-            raise EndpointError(f"{name} reported: {error}")
+            raise EndpointError(f"{name} reported: {error}", kind_by_reason(str(error), "endpoint"))
         if (cost_usd := _field(result, "cost_usd", "cost")) is not None:
             yield Note("cost", values={"cost_usd": float(cost_usd)})
         text = result if isinstance(result, str) else _field(result, "transcript", "text")
@@ -83,12 +92,12 @@ def _field(result: object, *names: str) -> Any:
 
 
 def load_detector(name: str, options: SoundOptions, progress: Progress) -> Detector:
-    adapters = installed(*_DETECTORS)
-    if name not in adapters:
-        raise unknown_choice("audiobench sound detector", name, sorted(adapters))
+    known = adapters(ANSWERERS, EVENT_DETECTORS)
+    if name not in known:
+        raise unknown_choice("audiobench sound detector", name, sorted(known))
     progress(f"loading {name}")
-    adapter = shared("detector", adapters[name].load())
-    ask = _ask_for_each if adapters[name].group == _ANSWERERS else _match_events
+    adapter = shared("detector", known[name].make)
+    ask = _ask_for_each if known[name].group == ANSWERERS else _match_events
     return partial(ask, adapter, options.wanted)
 
 

@@ -10,10 +10,11 @@ from msgspec.structs import replace
 
 from captionbench.harness.captions import Caption, CaptionWord, Note
 from captionbench.harness.endpoint import EndpointSpec, Traits
-from captionbench.harness.errors import FailureKind
+from captionbench.harness.errors import FailureKind, InputError
 from captionbench.harness.reference import bare_language
 from captionbench.streamers.access import Access, Vendor
 from captionbench.streamers.protocols.session import (
+    NO_CAPTION,
     Message,
     Received,
     Session,
@@ -25,7 +26,9 @@ from captionbench.streamers.protocols.session import (
 from captionbench.streamers.protocols.settings import (
     ProtocolOptions,
     SampleRate,
+    only_given,
     read_target,
+    too_many_terms,
     vendor_settings,
 )
 from captionbench.streamers.websocket.endpoint import WebSocketEndpoint
@@ -35,6 +38,23 @@ ASSEMBLYAI = Vendor(
 )
 _RELABELLED_TURNS = 30  # how far back a speaker can be changed; older verdicts have closed
 _NO_SPEAKER = ("UNKNOWN", "PENDING")
+_MOST_TERMS, _LONGEST_TERM = 100, 50
+_ENGLISH, _PRO = "universal-streaming-english", "universal-3-6-pro"
+_SIX = "en es fr de it pt"
+_NINETEEN = f"{_SIX} ar ca da fi he hi ja nl no sv tr vi zh"
+_LANGUAGES = {
+    _ENGLISH: "en",
+    "universal-streaming-multilingual": _SIX,
+    "u3-rt-pro": _SIX,
+    "universal-3-5-pro": _NINETEEN,
+    _PRO: f"{_NINETEEN} af et fa gl ko mr nn ro ru ur xh yue zu",
+}
+_OWN_LANGUAGE_CODES = {"nb": "no", "cmn": "zh"}
+_RELABELLED_LATE = Note(
+    "warning",
+    "it relabelled speakers after the audio had ended; no viewer saw that, so the figures are "
+    "those of the live labels",
+)
 
 
 class Options(ProtocolOptions, frozen=True, kw_only=True):
@@ -104,12 +124,16 @@ class AssemblyAISession(Session):
         3007: "endpoint",
         3008: "expired",
         3009: "rate_limit",
+        4002: "rate_limit",
+        4102: "rate_limit",
     }
 
     def __init__(self) -> None:
         self._labelled: deque[Caption] = deque(maxlen=_RELABELLED_TURNS)
+        self._closing = False
 
     def closing(self) -> Sequence[Message]:
+        self._closing = True
         return [as_json({"type": "Terminate"})]
 
     def receive(self, message: bytes) -> Received:
@@ -117,7 +141,9 @@ class AssemblyAISession(Session):
             case _Turn() as turn:
                 return [self._caption(turn)]
             case _SpeakerRevision(revisions):
-                return self._relabelled(revisions)
+                if self._closing and revisions:
+                    return _RELABELLED_LATE
+                return self._relabelled(revisions) or NO_CAPTION
             case _Begin():
                 self.ready = True
             case _Termination():
@@ -162,22 +188,56 @@ def _speaker(label: str | None) -> str | None:
     return None if label in _NO_SPEAKER else label
 
 
+def _check_model(model: str, language: str, options: Options, place: str) -> None:
+    known = _LANGUAGES.get(model, language).split()
+    if language not in known:
+        other = _PRO if language in _LANGUAGES[_PRO].split() else "whisper-rt"
+        raise InputError(
+            f'{place}: {model} has no language "{language}", only {", ".join(sorted(known))}; '
+            f"try --option model={other}"
+        )
+    if model.startswith("universal-streaming") and _wants_pro(options):
+        raise InputError(f"{place}: {model} ignores mode and continuous_partials; {_PRO} has them")
+
+
+def _wants_pro(options: Options) -> bool:
+    return options.mode is not None or options.continuous_partials is not None
+
+
 def create(spec: EndpointSpec) -> WebSocketEndpoint:
     url, options = read_target(spec, Options, "wss://streaming.assemblyai.com/v3/ws")
     language = bare_language(spec.language)
-    default = f"universal-streaming-{'english' if language == 'en' else 'multilingual'}"
-    model = options.model or dict(parse_qsl(url.query)).get("speech_model", default)
+    language = _OWN_LANGUAGE_CODES.get(language, language)
+    default = _ENGLISH if language == "en" and not _wants_pro(options) else _PRO
+    in_url = dict(parse_qsl(url.query)).get("speech_model", default)
+    model = str(options.extra.get("speech_model") or options.model or in_url)
+    _check_model(model, language, options, spec.label)
+    ignored = [term for term in spec.vocabulary if len(term) > _LONGEST_TERM]
+    terms = [term for term in spec.vocabulary if len(term) <= _LONGEST_TERM]
+    if len(terms) > _MOST_TERMS:
+        raise too_many_terms(spec.label, f"{len(terms):,} terms", f"AssemblyAI takes {_MOST_TERMS}")
     settings = vendor_settings(
         options,
         model=None,
         speech_model=model,
-        language_codes=None if model.endswith("english") else [language],
-        keyterms_prompt=list(spec.vocabulary),
+        language_codes=[language] if "-pro" in model else None,
+        keyterms_prompt=terms,
+    )
+    traits = Traits(
+        options.sample_rate,
+        60,
+        frame_limits_ms=(50, 1000),
+        session_limit_s=3 * 3600,
+        settings=only_given({"ignored_terms": ignored}),
     )
     return WebSocketEndpoint(
         Access(spec.label, url, ASSEMBLYAI, options),
         AssemblyAISession,
-        Traits(options.sample_rate, 60, frame_limits_ms=(50, 1000), session_limit_s=3 * 3600),
+        traits,
+        notices=[
+            f'AssemblyAI ignores "{term}", as it has over {_LONGEST_TERM} characters'
+            for term in ignored
+        ],
         query={
             name: as_json(value) if isinstance(value, list | dict) else value
             for name, value in settings.items()

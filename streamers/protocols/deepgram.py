@@ -1,5 +1,6 @@
 """Deepgram's v1 live protocol, which many other servers speak too."""
 
+import re
 from collections.abc import Mapping, Sequence
 from math import inf
 from typing import ClassVar, Literal
@@ -13,6 +14,7 @@ from captionbench.harness.errors import FailureKind
 from captionbench.streamers.access import Access, Vendor
 from captionbench.streamers.protocols.segments import CountedSegments
 from captionbench.streamers.protocols.session import (
+    NO_CAPTION,
     Message,
     Received,
     Session,
@@ -24,12 +26,16 @@ from captionbench.streamers.protocols.settings import (
     ProtocolOptions,
     SampleRate,
     read_target,
+    too_many_terms,
     vendor_settings,
 )
 from captionbench.streamers.websocket.endpoint import WebSocketEndpoint
 
 DEEPGRAM = Vendor(("DEEPGRAM_API_KEY",), ("api.deepgram.com", "api.*.deepgram.com"))
 KEY_HEADER = ("Authorization", "Token ")
+_takes_keywords = re.compile(r"nova(?!-[3-9])|enhanced|base").match
+_MOST_KEYWORDS, _MOST_TOKENS = 100, 500
+_CHARACTERS_PER_TOKEN = 4  # a guess, as Deepgram does not publish its tokenizer
 
 
 class Options(ProtocolOptions, frozen=True, kw_only=True):
@@ -104,7 +110,7 @@ class DeepgramSession(Session):
     def receive(self, message: bytes) -> Received:
         match _MESSAGES.decode(message):
             case _Results() as results if results.channel.alternatives:
-                return self._captions(results)
+                return self._captions(results) or NO_CAPTION
             case _UtteranceEnd(last_word_end):
                 # It is -1 for words whose turn `speech_final` had ended, and then names no final.
                 return self._segments.end_turn(last_word_end or inf)
@@ -140,18 +146,36 @@ class DeepgramSession(Session):
         return captions
 
 
+def check_terms(access: Access, parameter: str, terms: Sequence[str]) -> list[str]:
+    """Refuses what Deepgram surely would. Gives a notice if it may, or if the host is another."""
+    if parameter == "keywords":
+        size, limit = f"{len(terms):,} terms", f"Deepgram takes {_MOST_KEYWORDS} for this model"
+        may_be_over = is_over = len(terms) > _MOST_KEYWORDS
+    else:
+        words = sum(len(term.split()) for term in terms)
+        size, limit = f"{words:,} words", f"Deepgram takes {_MOST_TOKENS} tokens"
+        is_over = words > _MOST_TOKENS
+        may_be_over = is_over or sum(map(len, terms)) > _MOST_TOKENS * _CHARACTERS_PER_TOKEN
+    if is_over and access.at_vendor:
+        raise too_many_terms(access.place, size, limit)
+    return [f"the vocabulary has {size}, which may be refused: {limit}"] if may_be_over else []
+
+
 def create(spec: EndpointSpec) -> WebSocketEndpoint:
     url, options = read_target(spec, Options, "wss://api.deepgram.com/v1/listen")
-    older_model = options.model.startswith(("nova-2", "enhanced", "base"))
-    parameter = "keywords" if older_model else "keyterm"
-    terms = [*parse_qs(url.query).get(parameter, ()), *spec.vocabulary]
+    access = Access(spec.label, url, DEEPGRAM, options)
+    parameter = "keywords" if _takes_keywords(options.model) else "keyterm"
+    takes_none = access.at_vendor and options.model.startswith("whisper")
+    terms = [*parse_qs(url.query).get(parameter, ()), *(() if takes_none else spec.vocabulary)]
     query = vendor_settings(
         options, language=options.language or spec.language, **{parameter: terms}
     )
     return WebSocketEndpoint(
-        Access(spec.label, url, DEEPGRAM, options),
+        access,
         DeepgramSession,
         Traits(sample_rate=options.sample_rate),
         query=query,
         key_header=KEY_HEADER,
+        ignores_vocabulary=takes_none and bool(spec.vocabulary),
+        notices=check_terms(access, parameter, terms),
     )

@@ -8,10 +8,12 @@ from msgspec import Struct
 
 from captionbench.harness.captions import Caption, CaptionWord, Note
 from captionbench.harness.endpoint import EndpointSpec, Traits
+from captionbench.harness.errors import InputError
 from captionbench.harness.reference import bare_language
 from captionbench.streamers.access import Access
-from captionbench.streamers.protocols.deepgram import DEEPGRAM, KEY_HEADER
+from captionbench.streamers.protocols.deepgram import DEEPGRAM, KEY_HEADER, check_terms
 from captionbench.streamers.protocols.session import (
+    NO_CAPTION,
     Message,
     Received,
     Session,
@@ -72,14 +74,17 @@ class FluxSession(Session):
 
     def __init__(self) -> None:
         self._shown = (0, "")
+        self._turn_is_open = False
 
     def closing(self) -> Sequence[Message]:
-        return [as_json({"type": "CloseStream"})]
+        # CloseStream alone leaves the last turn with no final.
+        kinds = ["ForceEndTurn", "CloseStream"] if self._turn_is_open else ["CloseStream"]
+        return [as_json({"type": kind}) for kind in kinds]
 
     def receive(self, message: bytes) -> Received:
         match _MESSAGES.decode(message):
             case _TurnInfo() as turn:
-                return self._captions(turn)
+                return self._captions(turn) or NO_CAPTION
             case _Connected():
                 self.ready = True
             case _Warning(description):
@@ -90,6 +95,7 @@ class FluxSession(Session):
 
     def _captions(self, turn: _TurnInfo) -> list[Caption]:
         final = turn.event == "EndOfTurn"  # TurnResumed can undo an EagerEndOfTurn
+        self._turn_is_open = not final and bool(turn.transcript)
         shown, self._shown = self._shown, (turn.turn_index, turn.transcript)
         if shown == self._shown and not final:  # updates come four times a second, news or not
             return []
@@ -102,16 +108,21 @@ def create(spec: EndpointSpec) -> WebSocketEndpoint:
     url, options = read_target(spec, Options, "wss://api.deepgram.com/v2/listen")
     language = bare_language(spec.language)
     model = options.model or ("flux-general-en" if language == "en" else "flux-general-multi")
+    if model.endswith("-en") and language != "en":
+        raise InputError(f"{spec.label}: {model} has only English; try model=flux-general-multi")
+    access = Access(spec.label, url, DEEPGRAM, options)
+    terms = [*parse_qs(url.query).get("keyterm", ()), *spec.vocabulary]
     query = vendor_settings(
         options,
         model=model,
         language_hint=language if model.endswith("multi") else None,
-        keyterm=[*parse_qs(url.query).get("keyterm", ()), *spec.vocabulary],
+        keyterm=terms,
     )
     return WebSocketEndpoint(
-        Access(spec.label, url, DEEPGRAM, options),
+        access,
         FluxSession,
         Traits(sample_rate=options.sample_rate),
         query=query,
         key_header=KEY_HEADER,
+        notices=check_terms(access, "keyterm", terms),
     )

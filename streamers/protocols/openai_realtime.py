@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 
 from captionbench.harness.captions import Caption, Note
 from captionbench.harness.endpoint import Endpoint, EndpointSpec, Traits
-from captionbench.harness.errors import EndpointError, FailureKind
+from captionbench.harness.errors import EndpointError, FailureKind, InputError
 from captionbench.harness.options import read_options
 from captionbench.streamers.hosted.pauses import PauseOptions
 from captionbench.streamers.protocols.commits import (
@@ -16,8 +16,8 @@ from captionbench.streamers.protocols.commits import (
     CommitAtPauses,
     FlushableEndpoint,
 )
+from captionbench.streamers.protocols.openai_items import Item, Items
 from captionbench.streamers.protocols.openai_service import Deployment, ServiceOptions, locate
-from captionbench.streamers.protocols.segments import NamedSegments
 from captionbench.streamers.protocols.session import (
     Message,
     Received,
@@ -68,26 +68,33 @@ class _Updated(Struct, tag="session.updated"):
 
 
 class _SpeechStopped(Struct, tag="input_audio_buffer.speech_stopped"):
-    item_id: str
+    item_id: str | None = None
 
 
 class _Committed(Struct, tag="input_audio_buffer.committed"):
-    item_id: str
+    item_id: str | None = None
 
 
 class _Delta(Struct, tag=f"{_TRANSCRIPTION}.delta", gc=False):
-    item_id: str
+    item_id: str | None = None
     delta: str | None = None
 
 
+class _Intermediate(Struct, tag=f"{_TRANSCRIPTION}.intermediate", gc=False):
+    """Azure's MAI models send it."""
+
+    intermediate: str
+    item_id: str | None = None
+
+
 class _Completed(Struct, tag=f"{_TRANSCRIPTION}.completed"):
-    item_id: str
     transcript: str
+    item_id: str | None = None
 
 
 class _Failed(Struct, tag=f"{_TRANSCRIPTION}.failed"):
     error: _Problem
-    item_id: str = ""
+    item_id: str | None = None
 
 
 class _Error(Struct, tag="error"):
@@ -95,7 +102,7 @@ class _Error(Struct, tag="error"):
 
 
 _MESSAGES = TaggedMessages(
-    _Updated | _SpeechStopped | _Committed | _Delta | _Completed | _Failed | _Error
+    _Updated | _SpeechStopped | _Committed | _Delta | _Intermediate | _Completed | _Failed | _Error
 )
 
 
@@ -106,12 +113,11 @@ class RealtimeSession(Session):
 
     def __init__(self, settings: Mapping[str, Any]) -> None:
         self._settings = settings
-        self._segments = NamedSegments()
-        self._open_items: set[str] = set()
-        self._ended_by_server: str | None = None  # its commit is no answer to one of ours
+        self._items = Items()
+        self._ended_by_server: Item | None = None  # its commit is no answer to one of ours
         self._unanswered_commits = 0
         self._closing = False
-        self._failures = UtteranceFailures()
+        self._failures = UtteranceFailures(most_in_a_row=None)
 
     def opening(self) -> Sequence[Message]:
         return [as_json({"type": "session.update", "session": self._settings})]
@@ -129,7 +135,7 @@ class RealtimeSession(Session):
 
     def receive(self, message: bytes) -> Received:
         received = self._handle(_MESSAGES.decode(message))
-        self.finished = self._closing and not self._unanswered_commits and not self._open_items
+        self.finished = self._closing and not self._unanswered_commits and not self._items.open
         return received
 
     def closed(self) -> Sequence[Caption]:
@@ -138,26 +144,29 @@ class RealtimeSession(Session):
 
     def _handle(self, event: object) -> Received:
         match event:
-            case _Delta(item, delta) if delta:
-                return [Caption(*self._segments.update(item, delta, append=True))]
-            case _Completed(item, transcript):
-                self._open_items.discard(item)
+            case _Delta(name, delta) if delta:
+                (item := self._items.with_text(name)).add(delta)
+                return [item.caption()]
+            case _Intermediate(guess, name):
+                (item := self._items.with_text(name)).guess = guess
+                return [item.caption()]
+            case _Completed(transcript, name):
                 self._failures.transcribed()
-                return [Caption(*self._segments.update(item, transcript, append=False), final=True)]
-            case _Committed(item):
-                self._segments.number(item)
-                self._open_items.add(item)
-                if item != self._ended_by_server:
+                item = self._items.close(name)
+                item.text, item.guess = transcript, ""
+                return [item.caption(final=True)]
+            case _Committed(name):
+                if self._items.commit(name) is not self._ended_by_server:
                     self._count_answer()
-            case _SpeechStopped(item):
-                self._ended_by_server = item
-                return [Caption(*self._segments.update(item, "", append=True), end_of_turn=True)]
+            case _SpeechStopped(name):
+                self._ended_by_server = item = self._items.with_audio(name)
+                return [item.caption(end_of_turn=True)]
             case _Updated():
                 self.ready = True
             case _Error(_Problem(code="input_audio_buffer_commit_empty")):
                 self._count_answer()
-            case _Failed(problem, item):
-                self._open_items.discard(item)
+            case _Failed(problem, name):
+                self._items.close(name)
                 return self._failures.failed(_failure(problem))
             case _Error(problem):
                 return self._outlive(problem)
@@ -187,6 +196,10 @@ def commit_policy(service: Deployment, options: Options) -> Commit:
 
 
 def session_settings(spec: EndpointSpec, service: Deployment, options: Options) -> dict[str, Any]:
+    if options.commit == "server" and service.is_microsofts:
+        raise InputError(
+            f"{spec.label}: {service.model} finds no pauses itself; drop commit=server"
+        )
     transcription = {"model": service.name, "delay": options.delay}
     server_vad = {"type": "server_vad", "silence_duration_ms": round(options.pause_s * 1000)}
     audio_input = {

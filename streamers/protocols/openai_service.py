@@ -23,6 +23,7 @@ AZURE = Vendor(
 _AZURE_ENDPOINT = ("AZURE_ENDPOINT", "AZURE_OPENAI_ENDPOINT")
 _AZURE_API_VERSION = "2025-04-01-preview"
 _MODEL_NAME = re.compile(r"(gpt|whisper)-[\w.-]+")  # strict, or a mistyped host would be OpenAI
+_is_microsofts = re.compile(r"mai-transcribe-[\w-]+", re.IGNORECASE).fullmatch
 _MODELS_WITH_KEYWORDS = ("gpt-transcribe", "gpt-live-transcribe")
 _MODELS_WITHOUT_PROMPTS = ("gpt-realtime-whisper", "gpt-4o-transcribe-diarize")
 _SCHEMES = ("https", "http", "wss", "ws")
@@ -55,7 +56,11 @@ class Deployment:
 
     @property
     def takes_vocabulary(self) -> bool:
-        return not self.model.startswith(_MODELS_WITHOUT_PROMPTS)
+        return not (self.model.startswith(_MODELS_WITHOUT_PROMPTS) or self.is_microsofts)
+
+    @property
+    def is_microsofts(self) -> bool:
+        return bool(_is_microsofts(self.model))
 
 
 def locate(
@@ -68,9 +73,12 @@ def locate(
 ) -> Deployment:
     """`operation` is the path after the version, such as "audio/transcriptions"."""
     target = spec.target
-    if target and _MODEL_NAME.fullmatch(target):
+    if target and (_MODEL_NAME.fullmatch(target) or _is_microsofts(target)):
         default_model, target = target, None
-    for_azure = bool(options.deployment or options.api_version)
+    if options.deployment and _is_microsofts(options.deployment):
+        default_model = options.deployment
+    model = options.model or default_model
+    for_azure = bool(options.deployment or options.api_version or _is_microsofts(model))
     if target and target.lower() != "azure":
         url = read_url(target, _SCHEMES, spec.label)
     elif target or for_azure:
@@ -80,12 +88,13 @@ def locate(
 
     azure = _azure_at(url)
     for_azure = for_azure or Access(spec.label, url, azure, options).at_vendor
-    model = options.model or default_model
     name = options.deployment or model
     path = url.path.rstrip("/")
     query: dict[str, str] = {}
     if path.endswith(operation) or (path and url.scheme.startswith("ws")):
         path = url.path  # given whole
+    elif websocket and _is_microsofts(model):
+        path = re.sub(r"(/openai|/mai)?(/v1)?$", "", path) + f"/mai/v1/{operation}"
     elif for_azure and not path.endswith("/v1"):
         path, query = _azure_path(path, operation, name, options.api_version)
     else:

@@ -55,6 +55,13 @@ def vocabulary_not_sent(label: str, progress: Progress) -> dict[str, Any]:
     return {"vocabulary_terms": 0}
 
 
+def too_many_terms(label: str, size: str, limit: str) -> InputError:
+    return InputError(
+        f"{label}: the vocabulary has {size}, and {limit}; "
+        f"give it a shorter one with --option {label}.vocabulary=FILE"
+    )
+
+
 def vendor_settings(options: ProtocolOptions, **more: Any) -> dict[str, Any]:
     """The options, which have the vendor's own names, with `more` and then `extra` laid over."""
     ours = ProtocolOptions.__struct_fields__

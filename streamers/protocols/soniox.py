@@ -12,7 +12,14 @@ from captionbench.harness.endpoint import EndpointSpec, Traits
 from captionbench.harness.reference import bare_language
 from captionbench.streamers.access import Access, Vendor, kind_of_status
 from captionbench.streamers.protocols.segments import ending_turn, sole_speaker
-from captionbench.streamers.protocols.session import Message, Session, as_json, reported, seconds
+from captionbench.streamers.protocols.session import (
+    NO_CAPTION,
+    Message,
+    Session,
+    as_json,
+    reported,
+    seconds,
+)
 from captionbench.streamers.protocols.settings import (
     ProtocolOptions,
     SampleRate,
@@ -94,7 +101,7 @@ class SonioxSession(Session):
                 start, self._unended = stop, None
         rest = [token for at, token in enumerate(spoken) if at >= start or not token.is_final]
         latest = {caption.segment: caption for caption in captions + self._captions(rest)}
-        return list(latest.values())
+        return list(latest.values()) or NO_CAPTION
 
     def _captions(self, tokens: Sequence[_Token]) -> list[Caption]:
         *whole, self._newest = _words([*self._newest, *(t for t in tokens if t.is_final)])

@@ -33,9 +33,14 @@ from captionbench.streamers.websocket.endpoint import WebSocketEndpoint
 SPEECHMATICS = Vendor(("SPEECHMATICS_API_KEY",), ("*.rt.speechmatics.com",))
 _NO_SPEAKER = "UU"
 _OWN_LANGUAGE_CODES = {"zh": "cmn"}
+_OUTPUT_LOCALES = {
+    "en": {"gb": "en-GB", "us": "en-US", "au": "en-AU"},
+    "cmn": {"hant": "cmn-Hant", "hans": "cmn-Hans"} | dict.fromkeys(("tw", "hk", "mo"), "cmn-Hant"),
+}
 _ERROR_KINDS: dict[str, FailureKind] = {
     "not_authorised": "auth",
     "quota_exceeded": "rate_limit",
+    "timelimit_exceeded": "rate_limit",
     "session_timeout": "expired",
 }
 
@@ -153,7 +158,10 @@ class SpeechmaticsSession(Session):
     def receive(self, message: bytes) -> Received:
         match _MESSAGES.decode(message):
             case _Partial(metadata, results):
-                return self._segments.partial(metadata.transcript.strip(), _words(results))
+                return (
+                    self._segments.partial(metadata.transcript.strip(), _words(results))
+                    or NO_CAPTION
+                )
             case _Final(metadata, results):
                 text = metadata.transcript.strip()
                 return self._segments.final(text, _words(results), until_s=metadata.end_time)
@@ -191,12 +199,21 @@ def _words(results: Sequence[_Result]) -> tuple[CaptionWord, ...]:
     return tuple(words)
 
 
+def _output_locale(language: str, tag: str) -> str | None:
+    """Without one, English spelling varies within a transcript, and Mandarin is simplified."""
+    locales = _OUTPUT_LOCALES.get(language, {})
+    _, *subtags = tag.lower().replace("_", "-").split("-")
+    return next((locales[subtag] for subtag in subtags if subtag in locales), None)
+
+
 def create(spec: EndpointSpec) -> WebSocketEndpoint:
     url, options = read_target(spec, Options, "wss://eu2.rt.speechmatics.com/v2")
     language = bare_language(spec.language)
+    language = options.language or _OWN_LANGUAGE_CODES.get(language, language)
     silence_s = options.end_of_utterance_silence_trigger
     transcription = {
-        "language": options.language or _OWN_LANGUAGE_CODES.get(language, language),
+        "language": language,
+        "output_locale": _output_locale(language, spec.language),
         "model": options.model,
         "enable_partials": options.enable_partials,
         "max_delay": options.max_delay,

@@ -7,6 +7,7 @@ fails, so the only defence is to notice that words went by.
 import re
 from collections import deque
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -16,6 +17,7 @@ from captionbench.harness.plain_text import shortened
 
 _REMEMBERED_MESSAGES = 32
 _MOST_WARNINGS = 3  # of one connection
+_MOST_TEXTS = 100  # of one message
 _NAME_CHARACTERS = 70
 _TYPE_FIELDS = ("type", "message_type", "event", "object", "message")
 # Under such a name, one word is text. Under any other it takes a phrase, as ids are strings too.
@@ -48,9 +50,9 @@ class UnreadText:
         self._last = message
         try:
             fields = msgspec.json.decode(message)
-        except msgspec.DecodeError:
+        except (msgspec.DecodeError, UnicodeDecodeError):
             fields = message.decode(errors="replace")
-        name = next((name for name, text in _texts(fields, "") if self._is_news(text)), None)
+        name = self._field_with_news(list(islice(_texts(fields, ""), _MOST_TEXTS)))
         if name is None or (where := _where(fields, name)) in self._warnings:
             return None
         self._warnings.add(where)
@@ -60,12 +62,13 @@ class UnreadText:
             "high; see the messages with --keep-messages",
         )
 
-    def _is_news(self, text: str) -> bool:
-        if self._shown and any(text == caption.text for caption in self._shown[-1]):
-            return False
+    def _field_with_news(self, texts: Sequence[tuple[str, str]]) -> str | None:
+        latest = [caption.text for caption in self._shown[-1]] if self._shown else []
+        if all(text in latest for _, text in texts):
+            return None
         segments = {each.segment: each.text for captions in self._shown for each in captions}
-        screen = "".join(segments[number] for number in sorted(segments))
-        return _letters(text) not in _letters(screen)
+        screen = _letters("".join(segments[number] for number in sorted(segments)))
+        return next((name for name, text in texts if _letters(text) not in screen), None)
 
 
 def _texts(value: Any, name: str) -> Iterator[tuple[str, str]]:

@@ -43,6 +43,7 @@ class WebSocketEndpoint:
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     key_header: tuple[str, str] = BEARER  # its name, and the key's prefix
     ignores_vocabulary: bool = False  # one was given, and the protocol has no place for it
+    notices: Sequence[str] = ()  # said before the run
     subprotocols: Sequence[str] = field(default=(), repr=False)
 
     async def start(self, progress: Progress) -> Traits:
@@ -52,6 +53,8 @@ class WebSocketEndpoint:
         except (InvalidURI, UnicodeError) as error:
             raise InputError(f"{access.place}: write credentials as USER:PASSWORD@HOST") from error
         access.prepare()
+        for notice in self.notices:
+            progress(f"{access.place}: {notice}")
         headers = access.headers(self.key_header, self.headers)
         offered = [*self.subprotocols, *access.additions.subprotocols]
         for name in [name for name in headers if name.lower() == SUBPROTOCOLS]:

@@ -1,8 +1,10 @@
 import sys
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
 
+from captionbench.api.catalogue import catalogue
 from captionbench.harness.endpoint import EndpointSpec
 from captionbench.harness.errors import InputError, MissingExtra
 from captionbench.streamers import registry
@@ -64,6 +66,30 @@ async def test_an_audiobench_error_is_a_failure_and_not_an_empty_transcript():
 def test_an_unknown_adapter_is_refused_with_those_installed():
     with pytest.raises(InputError, match=r"choose from .*ear, failing"):
         create_endpoint(EndpointSpec("a", "audiobench", "eye"))
+
+
+def listed_adapters():
+    [section] = [each for each in catalogue() if each.title.startswith("audiobench")]
+    return {name: rest for name, *rest in section.rows}
+
+
+def test_adapters_are_listed_without_being_imported():
+    listed = listed_adapters()
+    assert listed["plain"] == ["speech", "captionbench-example-plugin 1.0"]
+    assert listed["ear"][0] == "sounds" and "example_adapters" not in sys.modules
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not find_spec("audiobench"), reason="needs audiobench")
+async def test_audiobenchs_own_models_work_by_their_names():
+    from audiobench.models import registry as theirs
+
+    assert set(theirs._FACTORIES) | {"whisper-tiny", "null-sed"} <= set(listed_adapters())
+    for name in ("heuristic-v0", "heuristic-weak", "null-sed"):
+        traits, viewer = await play_once(EndpointSpec("a", "audiobench", name), bangs(3, [1]))
+        assert viewer.error is None and traits.settings["package"].startswith("audiobench")
+    with pytest.raises(InputError, match="all speech is English"):
+        create_endpoint(EndpointSpec("a", "audiobench", "whisper-tiny", language="de"))
 
 
 def bangs(seconds, at_s, rate=16_000):

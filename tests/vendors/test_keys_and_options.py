@@ -130,7 +130,7 @@ async def test_bad_usage_names_its_cause_and_no_secret(target, options, cause):
         ("deepgram", {}, ["language=pt-BR", "keyterm=S%C3%A3o+Jo%C3%A3o&keyterm=a%26b"]),
         ("deepgram", {"model": "nova-2"}, ["keywords=a%26b"]),
         ("deepgram-flux", {}, ["flux-general-multi", "language_hint=pt", "keyterm=a%26b"]),
-        ("assemblyai", {}, ["multilingual", "language_codes=%5B%22pt%22%5D", "%2C%22a%26b%22%5D"]),
+        ("assemblyai", {}, ["3-6-pro", "language_codes=%5B%22pt%22%5D", "%2C%22a%26b%22%5D"]),
         ("speechmatics", {}, ["'language': 'pt'", "{'content': 'São João'}"]),
         ("soniox", {}, ["'language_hints': ['pt']", "'terms': ['São João', 'a&b']"]),
         ("openai-realtime", {}, ["'languages': ['pt']", "'keywords': ['São João', 'a&b']"]),

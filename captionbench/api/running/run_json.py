@@ -97,6 +97,8 @@ def _vocabulary_note(
         count = len(given[endpoint.label])
         if count and endpoint.settings.get("vocabulary_terms") == 0:
             parts.append(f"{endpoint.label} takes none")
+        elif ignored := endpoint.settings.get("ignored_terms"):
+            parts.append(f"{endpoint.label} was given {count:,} and ignores {len(ignored):,}")
         else:
             parts.append(f"{endpoint.label} was given {f'{count:,}' if count else 'none'}")
     return f"The vocabulary has {counted(len(scoring.vocabulary), 'term')}: {', '.join(parts)}."
