@@ -45,6 +45,7 @@ class Traits:
     secrets: tuple[str, ...] = field(default=(), repr=False)
     ends_turns: bool = False  # by `Caption.end_of_turn`; `serve` ends others' turns at each final
     connect_advice: str = ""  # follows the error for a connection that gets no answer
+    flushes: bool = True  # a close brings its last captions at once, as that of an API does
     returns_media: bool = False  # its captions come with the sound, to a `ReturnListener`
 
 

@@ -11,6 +11,7 @@ from captionbench.harness.progress import Progress
 
 TAIL_S = 5.0  # of background after the last word, before asking to close
 STILL_S = 2.0  # and on until the screen has not changed for this long
+UNFLUSHED_STILL_S = 7.0  # where no close hurries a captioner, which may send a line at a time
 _CONNECT_TIMEOUT_S = 10.0
 _CLOSE_TIMEOUT_S = 10.0
 _LOCAL_TIMEOUT_S = 120.0  # a model may have to be loaded again, or work off a backlog

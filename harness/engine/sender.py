@@ -9,7 +9,7 @@ from captionbench.harness.captions import Caption
 from captionbench.harness.endpoint import Connection, PackingConnection
 from captionbench.harness.engine.link import Link
 from captionbench.harness.engine.network import PlantedNetwork
-from captionbench.harness.engine.plan import STILL_S, TAIL_S, Target
+from captionbench.harness.engine.plan import STILL_S, TAIL_S, UNFLUSHED_STILL_S, Target
 from captionbench.harness.engine.returns import ReturnProgress
 from captionbench.harness.engine.rota import Rota
 from captionbench.harness.engine.stage import Stage
@@ -55,6 +55,7 @@ class Sender:
         self._network = network
         self._horizon_s = stage.playback.horizon_s
         self._returns = ReturnProgress(self._horizon_s) if target.traits.returns_media else None
+        self._flushes = target.traits.flushes
         self._soak = stage.playback.duration_s is not None
         self._link: Link | None = None
         self._write: Callable[[bytes], bool] | None = None
@@ -210,7 +211,11 @@ class Sender:
         if self._returns and self._link:
             return self._returns.is_past(self._tail_from, now)
         tail_s = now - self._tail_from
-        still = tail_s >= TAIL_S and now - self._changed_at >= STILL_S
+        still_s = now - self._changed_at
+        if self._flushes or not self._link:
+            still = tail_s >= TAIL_S and still_s >= STILL_S
+        else:
+            still = UNFLUSHED_STILL_S <= still_s <= tail_s
         # In a soak a lost clip takes as long as a heard one, or outages would lose too many words.
         return still or tail_s >= self._horizon_s or not (self._link or self._soak)
 

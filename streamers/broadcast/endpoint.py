@@ -133,6 +133,7 @@ class Broadcast:
             one_stream=True,
             settings=settings,
             secrets=(*keys, *feed.secrets),
+            flushes=False,
             returns_media=feed.returns_media,
         )
 

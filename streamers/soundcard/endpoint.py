@@ -89,6 +89,7 @@ class SoundCard:
             one_stream=True,
             settings=settings,
             secrets=feed.secrets,
+            flushes=False,
             returns_media=feed.returns_media,
         )
 

@@ -115,6 +115,11 @@ def test_the_close_is_asked_for(caption, closes_at):
     assert of(CloseRequested, records)[0].at == pytest.approx(closes_at, abs=0.021)
 
 
+def test_a_captioner_that_no_close_hurries_is_waited_for():
+    probe = Probe(lambda line: line.say("twelve seconds late" if now() > 14 else ""), flushes=False)
+    assert of(CloseRequested, play(probe))[0].at == pytest.approx(21, abs=0.05)
+
+
 def test_a_starved_harness_is_late_but_catches_up_with_the_schedule():
     probe = Probe(at_frame(10, lambda _: asyncio.get_running_loop().stand_still(0.5)))
     assert worst_lateness_ms(play(probe)) == 480

@@ -105,7 +105,7 @@ def test_a_planted_delay_reads_back_through_the_device(tmp_path, pulse, beeps, f
 
 def test_an_underrun_makes_the_run_invalid(tmp_path, pulse, beeps):
     arguments = ["--data", beeps, "--endpoint=soundcard", f"--option=captions={tmp_path}/none.txt"]
-    with running(tmp_path / "run", *arguments, env=pulse) as run:
+    with running(tmp_path / "run", *arguments, "--horizon=5s", env=pulse) as run:
         run.wait_for_ticks(1)
         wait_until(lambda: b"heard_late" in run.log())  # the device has begun to play
         device_process = min(run.children, key=lambda child: child.create_time())
