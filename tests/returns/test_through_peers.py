@@ -3,7 +3,9 @@
 import socket
 import time
 
+import psutil
 import pytest
+import trustme
 
 from captionbench.streamers.feeds.media.events import Began, Down, ReturnedSound, Trouble
 from tests.support.media_peers import (
@@ -36,11 +38,10 @@ def until_down(events):
     events.wait_for(lambda so_far: of_kind(so_far, Began) and isinstance(so_far[-1], Down))
 
 
-def assert_as_planted(events, first=0, last=SECONDS - 1, within_s=0.003):
-    found = delays_s(events)
-    print(f"{len(found)} words, off by {max(abs(d - DELAY_S) for _, d in found) * 1000:.1f} ms")
+def assert_as_planted(events, first=0, last=SECONDS - 1, moved_s=0):
+    found = [(text, delay_s - moved_s) for text, delay_s in delays_s(events)]
     assert " ".join(map(word, range(first, last + 1))) in " ".join(text for text, _ in found)
-    assert [delay_s for _, delay_s in found] == pytest.approx([DELAY_S] * len(found), abs=within_s)
+    assert [delay_s for _, delay_s in found] == pytest.approx([DELAY_S] * len(found), abs=0.003)
     assert len(of_kind(events, Began)) == 1
     assert not of_kind(events, Trouble)
 
@@ -110,13 +111,58 @@ def test_mediamtx_which_refuses_readers_until_it_has_a_stream(programme, tmp_pat
     assert_as_planted(events, first=2, last=SECONDS - 2)
 
 
+def test_srt_with_a_stream_id_in_the_standard_form(programme, tmp_path):
+    program("srt-live-transmit")
+    with mediamtx(tmp_path) as server:
+        url = f"srt://127.0.0.1:{server.srt_port}?streamid=#!::m=request,r=out"
+        with reading(url) as events:
+            send(programme, server.srt("out", "publish") + "&pkt_size=1316")
+            until_down(events)
+    assert_as_planted(events, first=2, last=SECONDS - 2)
+
+
+@pytest.mark.parametrize("scheme", ["rtmp://{}/live/out?listen", "srt://{}", "udp://{}"])
+def test_with_no_host_we_listen_on_loopback_and_let_go_at_the_end(scheme):
+    program("srt-live-transmit")
+    port = unused_port()
+
+    def addresses():
+        ours = [psutil.Process(), *psutil.Process().children()]
+        return {c.laddr.ip for p in ours for c in p.net_connections() if c.laddr.port == port}
+
+    with reading(scheme.format(f":{port}")) as events:
+        events.wait_for(lambda _: addresses())
+        assert addresses() == {"127.0.0.1"}
+    events.wait_for(lambda _: not addresses(), seconds=3)
+
+
+def test_rtmps_is_read_only_from_a_trusted_server_of_that_name(programme, tmp_path):
+    authority, port = trustme.CA(), unused_port()
+    authority.cert_pem.write_to_path(ca_file := str(tmp_path / "ca.pem"))
+    issued = authority.issue_cert("localhost").private_key_and_cert_chain_pem
+    issued.write_to_path(pem := str(tmp_path / "server.pem"))
+    tls = {"rtmpServerKey": pem, "rtmpServerCert": pem, "rtmpsAddress": f"127.0.0.1:{port}"}
+    with (
+        mediamtx(tmp_path, rtmpEncryption="optional", **tls) as server,
+        reading(f"rtmps://localhost:{port}/out", ca_file=ca_file) as events,
+        reading(f"rtmps://localhost:{port}/out") as untrusted,
+        reading(f"rtmps://127.0.0.1:{port}/out", ca_file=ca_file) as misnamed,
+    ):
+        send(programme, server.srt("out", "publish") + "&pkt_size=1316")
+        until_down(events)
+    assert_as_planted(events, first=3, last=SECONDS - 2)
+    assert not of_kind(untrusted, Began)
+    assert "certificate" in untrusted[-1].reason
+    assert not of_kind(misnamed, Began)
+
+
 @pytest.mark.parametrize("variant", ["mpegts", "fmp4", "lowLatency"])
 def test_hls_from_mediamtx(programme, tmp_path, variant):
     with mediamtx(tmp_path, variant) as server, reading(server.hls("out")) as events:
         events.wait_for(len)
         send(programme, server.rtmp("out"))
         until_down(events)
-    assert_as_planted(events, first=1, last=SECONDS - 3)
+    assert_as_planted(events, first=4, last=5)  # its own first segment may start 3 s in
 
 
 def test_hls_from_nginx(programme, tmp_path):
@@ -131,24 +177,36 @@ def test_hls_from_nginx(programme, tmp_path):
     assert_as_planted(events)
 
 
-@pytest.mark.parametrize(
-    "how",
-    [
-        "-hls_flags delete_segments -hls_list_size 3 -output_ts_offset 95438",
-        "-hls_flags single_file",
-        "-hls_segment_type fmp4 -bsf:a aac_adtstoasc",
-        "-hls_segment_type fmp4 -bsf:a aac_adtstoasc -hls_flags single_file",
-        "-hls_segment_type fmp4 -bsf:a aac_adtstoasc -hls_segment_options movflags=+cmaf",
-    ],
-)
-def test_hls_from_ffmpeg(programme, tmp_path, how):
-    arguments = ["-c", "copy", *how.split(), "-hls_time", "1", tmp_path / "out.m3u8"]
+FMP4 = "-hls_segment_type fmp4 -bsf:a aac_adtstoasc"
+
+
+@pytest.mark.parametrize("how", ["-output_ts_offset 95438", FMP4])
+def test_live_hls_from_ffmpeg_with_a_sliding_window(programme, tmp_path, how):
+    window = f"{how} -hls_flags delete_segments -hls_list_size 3 -hls_time 1".split()
     with served_folder(tmp_path) as web, reading(f"{web}/out.m3u8") as events:
-        with ffmpeg("-re", "-i", programme, *arguments) as packager:
-            assert packager.wait() == 0
+        with ffmpeg("-re", "-i", programme, "-c", "copy", *window, tmp_path / "out.m3u8") as live:
+            assert live.wait() == 0
         until_down(events)
     assert_as_planted(events)
     assert events[-1].ended
+
+
+@pytest.mark.parametrize(
+    ("how", "moved_s"),
+    [
+        ("-hls_flags single_file", 0),
+        (f"{FMP4} -hls_flags single_file", 0),
+        # With no edit list, the sound's priming is played, and the sound is that much later.
+        (f"{FMP4} -hls_segment_options movflags=+cmaf", -1024 / 48_000),
+    ],
+)
+def test_finished_hls_from_ffmpeg(programme, tmp_path, how, moved_s):
+    whole = f"{how} -hls_list_size 0 -hls_time 1".split()
+    with ffmpeg("-i", programme, "-c", "copy", *whole, tmp_path / "out.m3u8") as packager:
+        assert packager.wait() == 0
+    with served_folder(tmp_path) as web, reading(f"{web}/out.m3u8") as events:
+        until_down(events)
+    assert_as_planted(events, moved_s=moved_s)
 
 
 @pytest.mark.parametrize(

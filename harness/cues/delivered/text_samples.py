@@ -88,7 +88,7 @@ def _texts(codec: str, sample: TextSample, place: str) -> list[str]:
     data, place = sample.data, f"{place} at {sample.start_s:.1f} s"
     if codec == "wvtt":
         return [
-            _decoded(text, place) for cue in _boxes(data, b"vttc") for text in _boxes(cue, b"payl")
+            _decoded(text, place) for cue in boxes(data, b"vttc") for text in boxes(cue, b"payl")
         ]
     if codec == "mov_text":  # a length, the text, and then its styles
         return [_decoded(data[2 : 2 + int.from_bytes(data[:2])], place)]
@@ -98,7 +98,8 @@ def _texts(codec: str, sample: TextSample, place: str) -> list[str]:
     return [_decoded(data, place)]
 
 
-def _boxes(data: bytes, kind: bytes) -> Iterator[bytes]:
+def boxes(data: bytes, kind: bytes) -> Iterator[bytes]:
+    """What the MP4 boxes of that kind hold."""
     start = 0
     while (size := int.from_bytes(data[start : start + 4])) >= 8:
         if data[start + 4 : start + 8] == kind:

@@ -47,6 +47,8 @@ class Findings:
         if self.has_captions:
             return
         chosen = self.subtitles or self.channel
+        if self.subtitles and self.played_s < _SAID_AFTER_S["no captions"]:
+            return  # they may only be lagging
         if others := [name for name in decoder.channels_in_use if name != chosen]:
             yield (
                 "other track",

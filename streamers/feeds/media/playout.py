@@ -61,7 +61,7 @@ class Playout:
         self._has_sound = False
         self._first_s = math.inf
         self._latest_s = {"picture": -math.inf, "sound": -math.inf}
-        self._reached_s = self._shown_s = -math.inf
+        self._reached_s = self._shown_s = self._counted_s = -math.inf
 
     @property
     def played_s(self) -> float:
@@ -143,11 +143,12 @@ class Playout:
         if packet.kind == "sound" and not self._has_sound:
             self._has_sound, self._findings.sound = True, str(packet.coding)
             yield Began(self._findings.found, has_sound=True)
-        before_s, self._arrived = self.played_s, packet.arrived
+        self._arrived = packet.arrived
         self._first_s = min(self._first_s, packet.decoded_s)
         self._latest_s[packet.kind] = packet.decoded_s
-        if before_s > -math.inf:
-            self._findings.played_s += min(max(self.played_s - before_s, 0), _PICTURE_LAG_S)
+        if packet.decoded_s > (before_s := max(self._counted_s, self._first_s)):
+            self._findings.played_s += min(packet.decoded_s - before_s, _PICTURE_LAG_S)
+            self._counted_s = packet.decoded_s
         if packet.kind == "sound":
             yield from self._sounds(self._sound.add(packet))
         else:

@@ -80,6 +80,8 @@ def _events(source: ReturnSource, stop: threading.Event) -> Iterator[ReturnEvent
     track = source.caption_track or ""
     findings = Findings(track if track.startswith("CC") else "CC1")
     hls = HlsReturn(source, findings, stop)
+    if source.is_open_to_any_key:
+        yield Trouble("any stream key is accepted here, so let only the captioner reach this port")
     last_up_at = perf_counter()
     while not stop.is_set():
         tried_at = perf_counter()

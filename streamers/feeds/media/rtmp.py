@@ -24,7 +24,6 @@ def rtmp_packets(source: ReturnSource, stop: threading.Event) -> Iterator[MediaP
         "protocol_whitelist": "rtmp,rtmps,tcp,tls",
         "rw_timeout": str(_SILENCE_S * 10**6),
         "raw_packet_size": str(2**16),
-        "rtmp_buffer": "0",
         "tcp_nodelay": "1",
         "tls_verify": "1",
     }

@@ -10,7 +10,8 @@ from msgspec import Struct
 from captionbench.harness.cues.delivered.reading import split_track
 from captionbench.harness.errors import InputError
 from captionbench.harness.plain_text import one_line, shortened
-from captionbench.streamers.access import Access, AccessOptions, Vendor, is_secret, read_url
+from captionbench.streamers.access import Access, AccessOptions, Vendor, read_url
+from captionbench.streamers.network.secrets import is_secret
 
 SRT_PROGRAM = "srt-live-transmit"
 _SCHEMES = ("rtmp", "rtmps", "srt", "udp", "http", "https")
@@ -37,6 +38,12 @@ class ReturnSource:
     @property
     def is_hls(self) -> bool:
         return self.url.scheme in ("http", "https")
+
+    @property
+    def is_open_to_any_key(self) -> bool:
+        """FFmpeg's RTMP listener does not check the key, which matters beyond loopback."""
+        is_local = re.fullmatch(r"localhost|::1|127\.[\d.]+", self.url.hostname or "")
+        return self.listens and self.url.scheme == "rtmp" and not is_local
 
     @property
     def shown(self) -> str:

@@ -106,6 +106,8 @@ def _body(answer: httpx.Response, resource: Resource, most_bytes: int, deadline:
             raise StreamUnusable(f"{resource.name}: is over the limit of {most_bytes >> 20} MiB")
         if perf_counter() > deadline:
             raise StreamLost(f"{resource.name}: took over the limit of {limits.FETCH_S} s to come")
+    if end is not None and len(body) < end:
+        raise StreamLost(f"{resource.name}: is shorter than its byte range")
     return bytes(memoryview(body)[start:end])
 
 

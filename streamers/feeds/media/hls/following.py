@@ -21,7 +21,7 @@ from captionbench.streamers.feeds.media.hls.rendition import (
     read_playlist,
 )
 from captionbench.streamers.feeds.media.hls.segments import segment_packets
-from captionbench.streamers.feeds.media.hls.subtitles import LiveSubtitles
+from captionbench.streamers.feeds.media.hls.subtitles import UNPLACED_LAG_S, LiveSubtitles
 from captionbench.streamers.feeds.media.packets import (
     MediaPacket,
     PlaylistEnded,
@@ -120,9 +120,11 @@ class _Presentation:
         self._text = lanes.get("text")
         self._media = [lane for lane in lanes.values() if lane is not self._text]
         self._subtitles = LiveSubtitles()
-        patience_s = max(_LEAST_PATIENCE_S, *(3 * lane.rendition.target_s for lane in self._media))
+        longest_s = max(lane.rendition.target_s for lane in self._media)
+        patience_s = max(_LEAST_PATIENCE_S, 3 * longest_s * ("sound" in lanes))
         self._playout = Playout(findings, patience_s, self._subtitles if self._text else None)
         self._period: int | None = None
+        self._joined_at = now()
         self._paired_at = now()  # when the subtitles were last in the media's period
 
     @property
@@ -166,6 +168,7 @@ class _Presentation:
         missed, lane.rendition.missed = lane.rendition.missed, []
         content: list[MediaPacket] | FetchedSegment = segment
         if lane is not self._text:
+            self._subtitles.needs_map = not segment.header
             try:
                 content = segment_packets(segment, self._sound_track)
             except StreamUnusable:
@@ -185,9 +188,10 @@ class _Presentation:
         lane.waiting.append(_ReadySegment(lane.period, self._now(), content))
 
     def _watch_text(self, text: _Lane) -> Iterator[Trouble]:
-        self._subtitles.is_stalled = text.rendition.is_stalled
+        may_lag = text.period is None and self._now() - self._joined_at < UNPLACED_LAG_S
+        self._subtitles.is_stalled = text.rendition.is_stalled and not may_lag
         self._subtitles.is_over = text.rendition.is_over and not text.waiting
-        if text.rendition.is_stalled:
+        if self._subtitles.is_stalled:
             cause = text.rendition.fault or "their playlist has stopped growing"
             yield Trouble(f"the subtitles are not coming ({cause})")
         if self._period is None or text.period in (None, self._period) or text.rendition.is_over:

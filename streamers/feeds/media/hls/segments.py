@@ -5,11 +5,13 @@ from dataclasses import replace
 
 import av
 
+from captionbench.harness.cues.delivered.text_samples import boxes
 from captionbench.streamers.feeds.media.demuxing import demuxer, media_packets
 from captionbench.streamers.feeds.media.hls.rendition import FetchedSegment
 from captionbench.streamers.feeds.media.packets import MediaPacket, StreamLost, StreamUnusable
 
 _PACKED_STAMP = b"com.apple.streaming.transportStreamTimestamp\0"
+_RUN_FIELDS, _SAMPLE_FIELDS, _HAS_OFFSETS = 0x005, 0xF00, 0x800  # flags of a `trun` box
 
 
 def segment_packets(segment: FetchedSegment, sound_track: str | None) -> list[MediaPacket]:
@@ -23,8 +25,10 @@ def segment_packets(segment: FetchedSegment, sound_track: str | None) -> list[Me
     kind = "mpegts" if data[:1] == data[188:189] == b"G" else None
     try:
         with demuxer(io.BytesIO(data), kind) as container:
+            ticks = _ticks_added(segment.data) if segment.header else 0
+            added_s = sum(float(ticks * (s.time_base or 0)) for s in container.streams.video[:1])
             for packet in media_packets(container, sound_track, lambda: segment.arrived):
-                packets.append(packet)
+                packets.append(_moved(packet, -added_s) if packet.kind == "picture" else packet)
     except av.FFmpegError as error:
         if not packets:
             name = segment.listed.content.name if segment.listed.content else ""
@@ -33,8 +37,23 @@ def segment_packets(segment: FetchedSegment, sound_track: str | None) -> list[Me
     if packets and data.startswith(b"ID3") and (at := data.find(_PACKED_STAMP, 0, 4096)) >= 0:
         at += len(_PACKED_STAMP)
         shift_s = int.from_bytes(data[at : at + 8]) % 2**33 / 90_000 - packets[0].shown_s
-        return [
-            replace(each, shown_s=each.shown_s + shift_s, decoded_s=each.decoded_s + shift_s)
-            for each in packets
-        ]
+        return [_moved(each, shift_s) for each in packets]
     return packets
+
+
+def _moved(packet: MediaPacket, by_s: float) -> MediaPacket:
+    return replace(packet, shown_s=packet.shown_s + by_s, decoded_s=packet.decoded_s + by_s)
+
+
+def _ticks_added(fragments: bytes) -> int:
+    """In CMAF a picture's offset may be negative. FFmpeg then moves all pictures later."""
+    least = 0
+    for fragment in boxes(fragments, b"moof"):
+        for run in (run for track in boxes(fragment, b"traf") for run in boxes(track, b"trun")):
+            flags = int.from_bytes(run[1:4])
+            if flags & _HAS_OFFSETS:  # each is the last field of its sample
+                first = 8 + 4 * (flags & _RUN_FIELDS).bit_count()
+                size = 4 * (flags & _SAMPLE_FIELDS).bit_count()
+                for end in range(first + size, len(run) + 1, size):
+                    least = min(least, int.from_bytes(run[end - 4 : end], signed=True))
+    return -least

@@ -31,7 +31,7 @@ from captionbench.streamers.feeds.media.stamps import unwrapped
 
 # How far subtitles may trail the media before we go on without them: while their playlist
 # grows, before its first cue tells where it stands, and once it has stalled.
-_LONGEST_LAG_S, _UNPLACED_LAG_S, _STALLED_LAG_S = 120.0, 30.0, 20.0
+_LONGEST_LAG_S, UNPLACED_LAG_S, _STALLED_LAG_S = 120.0, 45.0, 15.0
 _MARGIN_S, _LONGEST_MARGIN_S = 1.0, 15.0  # for packagers that write a cue only once it has ended
 _CONTEXT_S, _MOST_PAST_CUES = 20.0, 200
 _MOST_CUES = 20_000
@@ -55,6 +55,9 @@ def _start_s(held: _HeldCues) -> float:
 class LiveSubtitles:
     def __init__(self) -> None:
         self.is_stalled = self.is_over = False
+        self.needs_map = (
+            False  # beside MPEG-TS, whose stamps seldom start where a packager's cues do
+        )
         self._unread: list[FetchedSegment] = []
         self._parts = count()
         self._margin_s = _MARGIN_S
@@ -77,7 +80,7 @@ class LiveSubtitles:
 
     def until(self, first_s: float, played_s: float) -> Iterator[ReturnEvent]:
         yield from self._read(first_s, played_s)
-        lag_s = _UNPLACED_LAG_S if self._covered_s == -math.inf else _LONGEST_LAG_S
+        lag_s = UNPLACED_LAG_S if self._covered_s == -math.inf else _LONGEST_LAG_S
         lag_s = 0.0 if self.is_over else _STALLED_LAG_S if self.is_stalled else lag_s
         known_s = min(max(self._covered_s - self._margin_s, played_s - lag_s), played_s)
         if known_s > max(self._told_s, first_s):
@@ -138,7 +141,7 @@ class LiveSubtitles:
         lines = re.split(r"\r\n|[\r\n]", text.replace("\ufeff", ""))
         mapped_s = timestamp_map_s("\n".join(lines), "segment")
         blocks = blocks_in(lines, "segment")
-        if blocks and mapped_s is None and first_s > _WORTH_SAYING_S:
+        if blocks and mapped_s is None and self.needs_map and first_s > _WORTH_SAYING_S:
             yield Trouble(
                 "its cues have no X-TIMESTAMP-MAP, so they are taken to count as the video's "
                 "stamps do; if they count from its start, they read too early"
