@@ -87,6 +87,7 @@ class EncoderListener(Protocol):
         """How late our own encoder was with its latest frames, counted as in a `Tick`."""
 
 
+@runtime_checkable
 class ReturnListener(FeedListener, Protocol):
     """Also takes media that comes back, even once the connection is over.
 

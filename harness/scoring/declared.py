@@ -8,7 +8,6 @@ from captionbench.harness.scoring.figures import Figure, Unit, within
 from captionbench.harness.scoring.rows import (
     drift,
     health,
-    returns,
     sound,
     table,
     tally,
@@ -19,7 +18,6 @@ from captionbench.harness.scoring.scorers.registry import SCORERS
 
 FIGURES = (
     *timing.FIGURES,
-    *returns.FIGURES,
     *(figure for name, scorer in SCORERS.items() for figure in within(name, scorer.FIGURES)),
     *sound.FIGURES,
     *word_times.FIGURES,

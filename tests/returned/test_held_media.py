@@ -45,6 +45,7 @@ def test_the_laps_of_a_short_loop_are_told_apart(behaviour):
     scored = played(1, 3, {"duration_s": 60}, **behaviour)
     assert delays(scored) == {2.5}
     assert scored.row["stream_delay_ms"]["max"] == behaviour.get("hold_s", 0) * 1000 + 110
+    assert "a caption that is a whole lap late" in warnings(scored)
 
 
 def test_new_timestamps_in_mid_programme_change_nothing():

@@ -4,8 +4,11 @@ import pytest
 from msgspec.structs import replace
 
 import captionbench
+from captionbench.api.stored.report import rebuild_reports
 from captionbench.harness.display import DisplayRow
 from captionbench.harness.errors import InputError
+from captionbench.harness.findings import FoundWord, Span
+from captionbench.harness.reference import Reference
 from captionbench.harness.run import records
 from captionbench.harness.run.info import EndpointInfo
 from captionbench.sinks.prometheus.metrics import read_fold
@@ -89,7 +92,7 @@ def test_the_gauges_allow_for_the_hold_and_rise_when_nothing_comes():
             found[record.at] = [values[f"captionbench_{name}_seconds"] for name in names]
     assert found[30] == [None, 0]
     assert found[60] == [40, 0]
-    assert found[90] == [67, pytest.approx(28, abs=2)]
+    assert found[90] == [68, pytest.approx(28, abs=2)]
 
 
 def test_stream_delay_can_be_gated_and_follows_a_gate_on_caption_delay(tmp_path):
@@ -110,6 +113,32 @@ def test_runs_on_different_timelines_are_not_compared_in_silence(tmp_path):
     )
     assert [check.passed for check in comparison.checks] == [False]
     assert any("they do not compare" in note for note in comparison.notes)
+
+
+@pytest.mark.parametrize("is_placed", [True, False])
+def test_every_report_is_written_and_has_the_stream_delay(tmp_path, is_placed):
+    log = (
+        held_log(SCREENS)
+        if is_placed
+        else held_log({}, records.RowsShown(44, "s", rows("a b c")), until=0, hold_s=50)
+    )
+    rebuild_reports(run := stored(tmp_path / "run", log))
+    for name in ("report.html", "report.md"):
+        page = (run / name).read_text(encoding="utf-8")
+        assert "Stream delay" in page or not is_placed
+        assert ("40.00 s" if is_placed else "3 words have no delay") in page
+    assert (run / "words.csv").read_text(encoding="utf-8").count("right") == 3
+
+
+def test_a_run_with_no_transcript_is_on_the_returned_timeline_too(tmp_path):
+    words = tuple(FoundWord(w.text, w.start, w.end, w.end + 1.5) for w in SAID.words)
+    log = held_log(SCREENS, records.Examined(55, "s", 0, 20, words, (Span(0, 3),)))
+    endpoint = EndpointInfo("e", "test", returns_media=True)
+    info = replace(run_info(), endpoints=(endpoint,), no_transcript=True)
+    clip = Reference("a", "", duration_s=3, has_text=False)
+    [row] = captionbench.score(write_run(tmp_path / "run", [clip], log, info)).summary["results"]
+    assert (row["latency_ms"]["settled"]["max"], row["stream_delay_ms"]["max"]) == (1500, 40_000)
+    assert row["found"]["share"] == 1
 
 
 def test_the_horizon_is_an_option(tmp_path):

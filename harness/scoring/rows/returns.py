@@ -10,7 +10,9 @@ FIGURES = (
         "stream_delay_ms",
         "the media comes back",
         "From when each tenth of a second of sound was due from us until it came back",
-        Figure("p50", "ms", "the median, until the media comes back", "Stream", headline=True),
+        Figure(
+            "p50", "ms", "the median, until the media comes back", "Stream delay", headline=True
+        ),
         short="stream_delay",
         exported=True,
     ),

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from captionbench.harness.run.info import ScoringSettings
 from captionbench.harness.scoring.distribution import Distribution
 from captionbench.harness.scoring.figures import Figure, Figures, delay
+from captionbench.harness.scoring.rows import returns
 from captionbench.harness.scoring.scorers.counts import share
 from captionbench.harness.scoring.verdicts import ClipVerdict
 
@@ -54,6 +55,7 @@ FIGURES = (
         short="settled",
         exported=True,
     ),
+    *returns.FIGURES,  # here, so that its column stands beside the delay's
     *delay(
         "latency_ms.final",
         "a word is final",

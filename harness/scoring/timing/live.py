@@ -42,10 +42,10 @@ def live_states(
                 watched.add(pair)
         # A silence goes on across a lane's streams, however short each of them is.
         for (endpoint, condition, _), lane in worker.lanes.items():
-            now = worker.now - lane.behind_s
-            in_use = now - lane.last_active < settings.horizon_s
+            seen = worker.now - lane.behind_s
+            in_use = seen - lane.last_active < settings.horizon_s
             if in_use and lane.unanswered_since is not None:
-                state, age_s = states[endpoint, condition], now - lane.unanswered_since
+                state, age_s = states[endpoint, condition], seen - lane.unanswered_since
                 state.caption_age_s = max(state.caption_age_s or 0, age_s)
                 if lane.in_outage or age_s > settings.stall_s:
                     _raise_lag(state, age_s)

@@ -12,11 +12,21 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from captionbench.harness.captions import Note
 from captionbench.harness.limits import HOLD_S
+from captionbench.harness.reference import Reference
 from captionbench.harness.run.info import CUE_EARLY_S, ScoringSettings
-from captionbench.harness.run.records import Connected, Disconnected, Failure, Returned, RowsShown
+from captionbench.harness.run.records import (
+    ClipScheduled,
+    Connected,
+    Disconnected,
+    Failure,
+    Returned,
+    RowsShown,
+)
 from captionbench.harness.scoring.timing.programme import Said
 from captionbench.harness.scoring.timing.segment import LinkWatch
+from captionbench.harness.scoring.timing.tokens import Phrase
 from captionbench.harness.scoring.timing.watch import StreamWatch
 
 # The clock moves on by itself this far behind the run: a hold, and as long to tell its lap.
@@ -24,6 +34,11 @@ _AWAITED_S = 2 * HOLD_S + 30
 _DROP_S = 1.0  # less than this missing from the media is no outage
 _JOINING_S = 5.0  # nor is this at the start of a connection
 _CAPTION_DUE_S = 5.0  # the captions of words this near a break may have been lost in it
+_SHORT_LAP_S = 15
+_SHORT_LAPS = (
+    f"the clips come round again within {_SHORT_LAP_S} s, and a caption that is a whole lap late "
+    "reads as one of the next lap; play more audio if its delay could be that long"
+)
 
 
 class ReturnedWatch(StreamWatch):
@@ -38,8 +53,18 @@ class ReturnedWatch(StreamWatch):
         self._is_unplaced = False
         self._joins: deque[tuple[float, float]] = deque()  # where media broke off, and went on
         self._has_looked_ahead = True
+        self._has_short_laps = False
         self.lane.behind_s = HOLD_S
         return replace(settings, early_s=max(settings.early_s, CUE_EARLY_S))
+
+    def schedule(self, clip: ClipScheduled, reference: Reference, phrases: list[Phrase]) -> None:
+        laps = (
+            clip.start - old.start for old in self.programme.clips if old.reference is reference
+        )
+        if not self._has_short_laps and min(laps, default=math.inf) < _SHORT_LAP_S:
+            self._has_short_laps = True
+            self.health.add_note(Note("warning", _SHORT_LAPS))
+        super().schedule(clip, reference, phrases)
 
     def connect(self, connected: Connected) -> None:
         self._connections.append(LinkWatch(0, connected.audio_from))

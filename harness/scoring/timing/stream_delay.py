@@ -6,7 +6,7 @@ from captionbench.harness.limits import HOLD_S
 from captionbench.harness.run.records import Returned, RowsShown
 from captionbench.harness.scoring.rows.returns import LATE_CUE_S, ReturnTally
 
-_PLACING_S = 3.0  # that it takes to find returned sound in ours
+_PLACING_S = 2.0  # until the next second of sound has been found and logged
 _RECENT_SPANS = 30  # of a second each
 
 
@@ -15,12 +15,13 @@ class StreamDelay:
         self.heard_late_s = 0.0  # a sound card's own delay, which is not the captioner's
         self._tally = tally
         self._recent_s: deque[float] = deque(maxlen=_RECENT_SPANS)
+        self._logged_after_s: deque[float] = deque(maxlen=_RECENT_SPANS)
         self._until = 0.0
 
     @property
     def behind_s(self) -> float:
         """What was due longer ago than this should have been logged as returned."""
-        return max(self._recent_s, default=HOLD_S) + _PLACING_S
+        return max(self._logged_after_s, default=HOLD_S) + _PLACING_S
 
     def add(self, span: Returned) -> list[float]:
         delays_s = [delay_s - self.heard_late_s for delay_s in span.delays_s]
@@ -28,6 +29,7 @@ class StreamDelay:
             self._tally.stream_delay.add(delay_s)
         if delays_s:
             self._recent_s.append(max(span.delays_s))
+        self._logged_after_s.append(span.at - span.end)
         self._until = span.end
         return delays_s
 
@@ -39,4 +41,5 @@ class StreamDelay:
         """The largest of late. It grows while nothing comes."""
         if not self._recent_s:
             return None
-        return max(*self._recent_s, now - self._until - _PLACING_S) - self.heard_late_s
+        overdue_s = max(now - self._until - self.behind_s, 0)
+        return max(self._recent_s) + overdue_s - self.heard_late_s

@@ -9,9 +9,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from captionbench.harness.limits import HOLD_S
-from captionbench.streamers.feeds.returned.played import ALIKE, KEPT_S, RATE, Played, is_silent
+from captionbench.streamers.feeds.returned.played import (
+    ALIKE,
+    KEPT_S,
+    RATE,
+    Played,
+    energy,
+    is_silent,
+)
 from captionbench.streamers.feeds.returned.snippets import Snippet
 
 PATIENCE_S = 20  # for sound that fits nowhere
@@ -19,6 +27,7 @@ _DRIFT_S = 0.03  # of a place, from one second to the next
 _GUESS_DRIFT_S = 0.004
 _KEPT_PLAYINGS = 20
 _DROWNED = 0.25  # of the returned sound's energy
+_FAINT = 1e-3  # RMS
 _SURE = 0.85  # needs no second sound to agree
 _SAME_DELAY_S = 2.0
 _OTHER_DELAY_S = 15.0
@@ -191,16 +200,14 @@ def _follow(bearing: Bearing, snippet: Snippet, within_s: float) -> Bearing | No
             offset_s = fit.place_s - snippet.media_s
             return Bearing(played, offset_s, fit.likeness, bearing.agreed + 1)
     # A codec or a gate takes the faintest background away.
-    return bearing if is_silent(ours / 10) and is_silent(sound / 10) else None
+    return bearing if is_silent(ours, _FAINT) and is_silent(sound, _FAINT) else None
 
 
 def _is_drowned(bearing: Bearing, snippet: Snippet) -> bool:
     """Whether what we played there is too quiet to be heard under what the captioner adds."""
     played, place_s = bearing.played, snippet.media_s + bearing.offset_s
     ours = played.at(place_s, len(snippet.sound))
-    return not _is_past(played, place_s) and ours @ ours < _DROWNED * (
-        snippet.sound @ snippet.sound
-    )
+    return not _is_past(played, place_s) and energy(ours) < _DROWNED * (energy(snippet.sound))
 
 
 def _is_past(played: Played, place_s: float) -> bool:
@@ -212,9 +219,9 @@ def _change_s(snippets: list[Snippet], old: Bearing | None, new: Bearing) -> flo
     start_s = snippets[0].media_s
     sound = np.concatenate([snippet.sound for snippet in snippets])
 
-    def agreement(bearing: Bearing) -> np.ndarray:
+    def agreement(bearing: Bearing) -> NDArray[np.float64]:
         products = sound * bearing.played.at(start_s + bearing.offset_s, len(sound))
-        return np.cumsum(products, dtype=float) * np.sign(products.sum())
+        return np.cumsum(products if products.sum() > 0 else -products, dtype=np.float64)
 
     if old is None:
         return start_s

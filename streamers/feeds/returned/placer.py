@@ -24,6 +24,7 @@ from captionbench.streamers.feeds.returned.played import Played
 from captionbench.streamers.feeds.returned.snippets import Snipper
 
 _WITHHELD = "so caption delay is withheld there, and those words count for accuracy only"
+_NOT_OURS = f"has sound that cannot be found in what we played in the last {HOLD_S} s"
 _UNFOUND_S = 45  # of returned sound, before we say that it is not ours
 _WAITING_SCREENS = 20_000
 
@@ -130,8 +131,9 @@ class Placer:
             number, offset_s = bearing.played.number, bearing.offset_s
             _, start_s = max((number, max(sound.start_s + offset_s, 0.0)), self._replayed(number))
             if (end_s := sound.end_s + offset_s) > start_s:
+                played_s = bearing.played.length_s
                 places = ((media_s + offset_s, arrived) for media_s, arrived in sound.arrivals)
-                arrivals = tuple(arrival for arrival in places if arrival[0] >= start_s)
+                arrivals = tuple(arrival for arrival in places if start_s <= arrival[0] < played_s)
                 self._furthest = max(self._furthest, (number, end_s))
                 yield PlacedSound(number, start_s, end_s, arrivals)
         elif any(not playing.is_over for playing in self._locator.playings):
@@ -162,6 +164,6 @@ class Placer:
         if not self._has_warned:
             self._has_warned = True
             is_silent = not self._given or self._given[-1].is_silent
-            found = "is silent" if is_silent else "has sound that cannot be found in what we played"
+            found = "is silent" if is_silent else _NOT_OURS
             found = found if self._has_sound else "has no sound"
             yield Trouble(f"the returned stream {found}, {_WITHHELD}")

@@ -25,8 +25,12 @@ def emphasised(samples: Samples) -> Samples:
     return samples[1:] - np.float32(0.9) * samples[:-1]
 
 
-def is_silent(sound: Samples) -> bool:
-    return float(sound @ sound) <= _SILENT**2 * len(sound)
+def energy(sound: Samples) -> float:
+    return float(sound @ sound)
+
+
+def is_silent(sound: Samples, below: float = _SILENT) -> bool:
+    return energy(sound) <= below**2 * len(sound)
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,4 +124,4 @@ def _normalised(products: Samples, ours: Samples, sound: Samples) -> Samples:
     sums = np.concatenate([[0], np.cumsum(np.square(ours, dtype=float))])
     floor = _SILENT**2 * len(sound)
     energies = np.maximum(sums[len(sound) :] - sums[: -len(sound)], floor)
-    return np.asarray(np.abs(products) / np.sqrt(energies * max(sound @ sound, floor)), np.float32)
+    return np.asarray(np.abs(products) / np.sqrt(energies * max(energy(sound), floor)), np.float32)
