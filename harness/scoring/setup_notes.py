@@ -19,6 +19,12 @@ def setup_notes(info: RunInfo, references: Collection[Reference]) -> Iterator[st
             f"The frame length differs ({frames}), and longer frames add delay; "
             "give all endpoints the same frame_ms."
         )
+    for each in info.endpoints:
+        if each.route == "watched" and each.settings.get("timed_by") == "arrival":
+            yield (
+                f"The captions of {each.label} come apart from its sound, so both are timed as "
+                "they arrive here. The delay reads low by however long the sound is held on its way."
+            )
     clips = {each.id: each for each in reversed(list(references))}.values()  # the clean ones
     said = sum(len(each.words or ()) for each in clips)
     at_once = sum(map(_words_over_another_speaker, clips))

@@ -168,8 +168,8 @@ class ReplayCollector:
         return {
             "start": key[2] * EXCERPT_S,
             "end": max(excerpt.end_s for excerpt in playings.values()),
-            "audio": audio,
             "audio_from": audio_from,
+            "audio": audio,
             "audio_s": audio_until,
             "words": [(word.text, round(word.start, 2), round(word.end, 2)) for word in words],
             "untimed_text": ""

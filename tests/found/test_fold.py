@@ -9,12 +9,8 @@ from captionbench.harness.reference import Reference
 from captionbench.harness.run import records
 from captionbench.harness.scoring.fold import Fold
 from captionbench.harness.scoring.rows import sound
-from tests.support.channels import channel_log, score_channel, watch_info
+from tests.support.channels import between, channel_log, score_channel, watch_info
 from tests.support.logs import final, run_info, score_log, spoken, stream_log, worker_log
-
-
-def between(start, end):
-    return lambda at: start < at <= end
 
 
 @pytest.mark.parametrize("rows", [False, True])
@@ -93,6 +89,7 @@ def test_a_channel_that_is_down_has_an_outage_and_no_gap():
     assert (row["outages"]["count"], row["outages"]["total_s"], row["reconnects"]) == (1, 30, 1)
     assert (row["uncaptioned_speech"]["count"], row["found"]["share"]) == (0, 1)
     assert row["latency_ms"]["settled"]["max"] == 4000
+    assert row["stability"]["shown_words"] == row["timed_words"]
 
 
 def test_it_does_not_matter_where_the_findings_stand_in_the_log():

@@ -3,18 +3,23 @@ import shutil
 from pathlib import Path
 
 import msgspec
+import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from captionbench.api.stored.compare import compare
 from captionbench.api.stored.report import rebuild_reports, write_reports
 from captionbench.api.stored.score import score
+from captionbench.harness.audio import MemoryAudio
+from captionbench.harness.machine.audio_files import write_opus
 from captionbench.harness.run.curve import CURVE_FILE, Curve, CurvePoint
-from captionbench.harness.run.folder import to_json
+from captionbench.harness.run.folder import RunFolder, to_json
+from captionbench.harness.run.kept_sound import KeptSound
 from captionbench.harness.scoring.row_paths import overall_rows
 from captionbench.sinks.comparison.leaderboard import write_leaderboard
 from captionbench.sinks.html import replay
-from tests.support.logs import final, spoken
+from tests.support.channels import between, channel_log, watch_info
+from tests.support.logs import final, spoken, write_run
 from tests.support.stored_runs import after, clips, launch_chromium, stored_run
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
@@ -211,6 +216,26 @@ def test_delivered_rows_are_drawn_as_they_were_and_taken_down(opened, tmp_path):
     seen = [seek(page, at) or screen(page) for at in (0.9, 1.5, 2.1)]
     assert seen == ["", "give\nfifty milligrams", ""]
     expect(page.locator(".playing h3")).to_contain_text("rows as delivered")
+
+
+def test_a_channels_worst_moment_plays_the_sound_that_was_kept_of_it(opened, tmp_path):
+    log = channel_log(100, rows=True, lost=between(40, 48))
+    folder = RunFolder(write_run(tmp_path / "run", [], log, watch_info()))
+    folder.moments_file.parent.mkdir()
+    kept = KeptSound("news", 37, 49, "uncaptioned", "audio/gap.opus")
+    folder.moments_file.write_bytes(to_json([kept]))
+    with (folder.path / kept.file).open("wb") as file:
+        write_opus(MemoryAudio(np.zeros(12 * 16_000, np.float32), 16_000), file)
+    write_reports(folder.path)
+    page = opened(folder.path / "report.html")
+    expect(page.get_by_text("! No transcript")).to_be_in_viewport()
+    page.evaluate("Audio.prototype.play = async function () { window.from ??= this.currentTime; }")
+    row = page.locator("#moments tbody tr").first
+    assert "8.0 s of speech with no captions" in row.inner_text()
+    row.get_by_role("button").click()
+    assert page.evaluate("window.from") == pytest.approx(2.5)  # half a second before the gap
+    assert page.locator("#excerpt option:checked").inner_text() == "news at 0:30"
+    assert screen(page)
 
 
 def test_with_little_room_the_worst_moments_keep_their_audio(tmp_path, monkeypatch):

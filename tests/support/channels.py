@@ -26,6 +26,10 @@ def never(_at):
     return False
 
 
+def between(start, end):
+    return lambda at: start < at <= end
+
+
 def channel_log(
     seconds,
     delay=lambda at: 4.0,

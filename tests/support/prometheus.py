@@ -46,10 +46,10 @@ class Samples:
 
 
 @contextmanager
-def prometheus(config_file, target_port):
-    """Run it with that configuration, but scraping loopback each second. Gives `query`."""
+def prometheus(config_file, target_port, every="1s"):
+    """Run it with that configuration, but scraping loopback at that pace. Gives `query`."""
     config = yaml.safe_load(config_file.read_text(encoding="utf-8"))
-    config["global"] = {"scrape_interval": "1s", "evaluation_interval": "1s"}
+    config["global"] = {"scrape_interval": every, "evaluation_interval": every}
     config["scrape_configs"][0]["static_configs"] = [{"targets": [f"127.0.0.1:{target_port}"]}]
     local = config_file.with_name("loopback.yml")
     local.write_text(yaml.safe_dump(config), encoding="utf-8")

@@ -36,7 +36,8 @@ class StreamSpells:
         for gap in piece.gaps:
             if new := self._join(UNCAPTIONED, gap, _GAP_JOINS_S, clip_at):
                 self._count(UNCAPTIONED, new.start, overlap_s(self._speech, new))
-                self._gaps.append(new)
+                goes_on = self._gaps and self._gaps[-1].end == new.start
+                self._gaps.append(Span(self._gaps.pop().start, new.end) if goes_on else new)
         for misfit in piece.misfits:
             span = Span(misfit.start, misfit.end)
             if new := self._join(misfit.kind, span, _MISFIT_JOINS_S, clip_at, misfit.text):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from captionbench.harness.errors import InputError
 from captionbench.harness.findings import Span
 from captionbench.harness.plain_text import clock
 from captionbench.harness.reference import Reference
@@ -29,6 +30,12 @@ References = Mapping[tuple[str, str], Reference]
 
 def for_no_transcript(info: RunInfo, references: References) -> tuple[RunInfo, References]:
     """With room for any delay, and with a clip that stands for a channel's sound."""
+    for endpoint in info.endpoints:
+        if endpoint.returns_media and endpoint.route != "watched":
+            raise InputError(
+                f"{endpoint.label}: its captions come back in a stream, which --no-transcript "
+                "cannot time; give that stream to `captionbench watch`"
+            )
     scoring = replace(info.scoring, early_s=EARLY_S, horizon_s=HORIZON_S)
     channel = Reference("", "", language=info.language, has_text=False)
     channels = {(condition, ""): channel for condition in info.conditions}
