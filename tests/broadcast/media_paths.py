@@ -169,19 +169,26 @@ def _stamp(seconds):
     return f"{int(seconds // 60):02}:{seconds % 60:06.3f}"
 
 
-STREAMS = {
-    "rtmp pulled": rtmp_pulled_from_nginx,
-    "rtmp pushed": rtmp_pushed_by_nginx,
-    "srt pulled": srt_pulled_from_mediamtx,
-    "srt pushed": srt_pushed_by_ffmpeg,
-    "udp": udp_across_a_wrap,
-    "b-frames": rtmp_encoded_anew_with_b_frames,
-}
-PLAYLISTS = {
-    "ts mediamtx": partial(hls_from_mediamtx, variant="mpegts"),
-    "fmp4 mediamtx": partial(hls_from_mediamtx, variant="fmp4"),
-    "ts nginx": hls_from_nginx,
-    "fmp4 ffmpeg": hls_fmp4_from_ffmpeg,
-    "webvtt": partial(subtitles_from_shaka_packager, media="ts", text="vtt"),
-    "imsc": partial(subtitles_from_shaka_packager, media="m4s", text="ttml+mp4"),
+# Each group is played side by side.
+GROUPS = {
+    "rtmp": {
+        "pulled": rtmp_pulled_from_nginx,
+        "pushed": rtmp_pushed_by_nginx,
+        "b-frames": rtmp_encoded_anew_with_b_frames,
+    },
+    "datagrams": {
+        "srt pulled": srt_pulled_from_mediamtx,
+        "srt pushed": srt_pushed_by_ffmpeg,
+        "udp": udp_across_a_wrap,
+    },
+    "hls": {
+        "ts mediamtx": partial(hls_from_mediamtx, variant="mpegts"),
+        "fmp4 mediamtx": partial(hls_from_mediamtx, variant="fmp4"),
+        "ts nginx": hls_from_nginx,
+        "fmp4 ffmpeg": hls_fmp4_from_ffmpeg,
+    },
+    "subtitles": {
+        "webvtt": partial(subtitles_from_shaka_packager, media="ts", text="vtt"),
+        "imsc": partial(subtitles_from_shaka_packager, media="m4s", text="ttml+mp4"),
+    },
 }

@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from captionbench.api.calibration.audio import calibration_clips, write_dataset
 from captionbench.api.stored.open import open_source
 from captionbench.harness.clip import Clip
-from tests.broadcast.media_paths import DELAY_S, PLAYLISTS, STREAMS, Route
+from tests.broadcast.media_paths import DELAY_S, GROUPS, Route
 from tests.support.captioner import serve_captioner
 from tests.support.command import captionbench, rows_by_endpoint
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
 FRAME_S = 0.035
 KEY = "k3y-0f-the-stream"
 
@@ -45,7 +45,7 @@ def data(tmp_path):
 
 
 @pytest.mark.parametrize("hold_s", [0, 40])
-@pytest.mark.parametrize("paths", [STREAMS, PLAYLISTS], ids=["streams", "playlists"])
+@pytest.mark.parametrize("paths", GROUPS.values(), ids=GROUPS)
 def test_a_planted_delay_reads_within_a_frame_on_every_path(tmp_path, paths, hold_s):
     # One who pulls a return can join only once it flows, so the first seconds have no words.
     [clip] = calibration_clips(1, 20)
@@ -93,7 +93,7 @@ def test_clips_are_measured_one_by_one_and_no_key_is_stored(tmp_path, data):
 
 
 def test_stress_of_the_sound_and_the_network_leaves_caption_delay_alone(tmp_path, data):
-    stresses = "noise:20", "net:delay=500ms,jitter=100ms", "net:stall=4s@3s", "net:loss=2%"
+    stresses = "noise:snr=20", "delay:ms=500+jitter:ms=100", "stall:at=3s,for=4s", "loss:percent=2"
     with serve_captioner("planted", "--data", data, "--option=delay=1.5s") as urls:
         flags = [f"--stress={stress}" for stress in stresses]
         summary, _ = run(tmp_path / "run", "--data", data, "--continuous", *through(urls), *flags)

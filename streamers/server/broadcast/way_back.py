@@ -6,6 +6,7 @@ import time
 from collections import deque
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import chain, dropwhile
 
 import av
 
@@ -123,12 +124,10 @@ def _send_back(parent: Parent, to: Ingest, listens: bool) -> None:
     while not _has_connected(outlet, listens):
         pass
     parent.send("connected")
-    has_key_frame = False
-    while (packets := parent.receive()) is not None:
-        for packet in packets:
-            has_key_frame |= packet.is_video and packet.is_key
-            if has_key_frame or not packet.is_video:
-                outlet.send([to_packet(packet, video if packet.is_video else audio)])
+    coming = chain.from_iterable(iter(parent.receive, None))
+    # One who is given sound with no picture for a while may never look for a picture again.
+    for packet in dropwhile(lambda packet: not (packet.is_video and packet.is_key), coming):
+        outlet.send([to_packet(packet, video if packet.is_video else audio)])
     with suppress(EndpointError):
         outlet.close()
 
