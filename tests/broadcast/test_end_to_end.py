@@ -93,7 +93,7 @@ def test_clips_are_measured_one_by_one_and_no_key_is_stored(tmp_path, data):
 
 
 def test_stress_of_the_sound_and_the_network_leaves_caption_delay_alone(tmp_path, data):
-    stresses = "noise:snr=20", "delay:ms=500+jitter:ms=100", "stall:at=3s,for=4s", "loss:percent=2"
+    stresses = "noise:pink,snr=20", "delay:ms=500+jitter:ms=100", "stall:at=3s,for=4s", "loss:percent=2"
     with serve_captioner("planted", "--data", data, "--option=delay=1.5s") as urls:
         flags = [f"--stress={stress}" for stress in stresses]
         summary, _ = run(tmp_path / "run", "--data", data, "--continuous", *through(urls), *flags)
