@@ -35,6 +35,7 @@ BEARER = ("Authorization", "Bearer ")  # a header's name, and what stands before
 _EXCERPT_CHARACTERS = 400
 _SHORTEST_HIDDEN_VALUE = 8  # a header's "1" must not blank that digit in "HTTP 401"
 _REMEMBERED_SECRETS = 32
+_SECRETS_OF_A_CONNECTION = 4
 _KIND_OF_STATUS: dict[int, FailureKind] = {
     401: "auth",
     402: "rate_limit",  # out of credit
@@ -162,11 +163,11 @@ class Access:
         return read_additions(self._options.headers, self._options.subprotocols, self.place)
 
     def headers(
-        self, key_header: tuple[str, str] = BEARER, own: Mapping[str, str] | None = None
+        self, key_header: tuple[str, str] | None = BEARER, own: Mapping[str, str] | None = None
     ) -> dict[str, str]:
         """The key or token, then the protocol's own headers, then the user's."""
-        name, prefix = BEARER if self.token else key_header
-        credential = {name: prefix + secret} if (secret := self.token or self.key) else {}
+        header, secret = (BEARER, self.token) if self.token else (key_header, self.key)
+        credential = {header[0]: header[1] + secret} if header and secret else {}
         return overlaid(credential, own or {}, self.additions.headers)
 
     @cached_property
@@ -214,6 +215,15 @@ class Access:
     def _header_values(self) -> list[str]:
         values = self.additions.headers.values()
         return [value for value in values if len(value) >= _SHORTEST_HIDDEN_VALUE]
+
+    def latest_secrets(self) -> list[bytes]:
+        """Those that were made or met for the connection that is being opened."""
+        latest = list(self._met_secrets)[-_SECRETS_OF_A_CONNECTION:]
+        return [each.encode() for each in latest if len(each) >= _SHORTEST_HIDDEN_VALUE]
+
+    def hide(self, secret: str) -> None:
+        """One that was made during the run, such as a signed token."""
+        self._met_secrets.append(secret)
 
     def hide_secrets_of(self, url: SplitResult) -> None:
         """Of an address that the endpoint gave us."""

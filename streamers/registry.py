@@ -10,12 +10,21 @@ from captionbench.streamers.plugins import entry_points
 
 # A module that each extra installs, by which to tell whether it is there without importing it.
 _EXTRA_MODULES = {
+    "grpc": ("h2", "google.cloud.speech_v2"),
     "livekit": ("livekit",),
     "nemo": ("nemo",),
+    "riva": ("h2", "riva"),
     "soundcard": ("sounddevice",),
     "transformers": ("transformers", "torch"),
     "webrtc": ("aiortc",),
 }
+
+
+def _is_installed(module: str) -> bool:
+    try:
+        return bool(find_spec(module))
+    except ModuleNotFoundError:  # a package above it
+        return False
 
 
 @dataclass(frozen=True)
@@ -27,7 +36,7 @@ class Kind:
     @property
     def missing_module(self) -> str | None:
         modules = _EXTRA_MODULES[self.extra] if self.extra else ()
-        return next((module for module in modules if not find_spec(module)), None)
+        return next((module for module in modules if not _is_installed(module)), None)
 
     @property
     def missing_extra(self) -> str | None:
@@ -45,6 +54,12 @@ KINDS = {
     "openai-realtime": Kind("protocols.openai_realtime", "OpenAI or Azure Realtime transcription"),
     "speechmatics": Kind("protocols.speechmatics", "Speechmatics, with sounds and speakers"),
     "soniox": Kind("protocols.soniox", "Soniox real-time"),
+    "elevenlabs": Kind("protocols.elevenlabs", "ElevenLabs Scribe, in real time"),
+    "azure-speech": Kind("protocols.azure_speech", "Azure Speech, at Azure or in a container"),
+    "aws-transcribe": Kind("protocols.aws_transcribe", "AWS Transcribe streaming"),
+    "google": Kind("grpc.google", "Google Cloud Speech-to-Text v2", "grpc"),
+    "riva": Kind("grpc.riva", "NVIDIA Riva or a speech NIM", "riva"),
+    "wyoming": Kind("protocols.wyoming", "A Wyoming server, as Home Assistant uses"),
     "vosk": Kind("protocols.vosk", "A Vosk WebSocket server"),
     "websocket": Kind("protocols.described", "A private protocol, described in TOML"),
     "webrtc": Kind("webrtc.plain", "WebRTC with a plain HTTP offer and answer", "webrtc"),

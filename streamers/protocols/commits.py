@@ -16,8 +16,10 @@ from captionbench.harness.progress import Progress
 from captionbench.streamers.hosted.endpoint import HostedEndpoint
 from captionbench.streamers.hosted.pauses import PauseOptions, utterances
 from captionbench.streamers.hosted.recogniser import pause_settings
+from captionbench.streamers.protocols.relay import Relay, Relayed
 
 _LATE_COMMIT_S = 0.5
+_LONGEST_LEAD_IN_S = 3.0
 
 
 class Flushable(Connection, Protocol):
@@ -88,7 +90,7 @@ class CommitAtPauses:
 
     async def connect(self, listener: Listener) -> Connection:
         assert self._detector
-        watched = _Watched(listener, self._sample_rate)
+        watched = self._watch(listener)
         watched.detector = await self._detector.connect(watched)
         try:
             watched.connection = await self._endpoint.connect(listener)
@@ -102,9 +104,25 @@ class CommitAtPauses:
             await self._detector.stop()
         return await self._endpoint.stop()
 
+    def _watch(self, listener: Listener) -> "_Watched":
+        return _Watched(listener, self._sample_rate)
+
+
+class RequestPerUtterance(CommitAtPauses):
+    """For servers that transcribe all the audio of a request, and answer when it ends.
+
+    Like their own clients, we do not ask them to put words to a long wait, or to the last silence.
+    """
+
+    def __init__(self, endpoint: Relayed, spec: EndpointSpec, pauses: PauseOptions) -> None:
+        super().__init__(endpoint, spec, pauses)
+
+    def _watch(self, listener: Listener) -> "_Watched":
+        return _WatchedRequests(listener, self._sample_rate)
+
 
 class _PauseFinder:
-    """A streamer with one wordless caption for each pause, timed where it was found."""
+    """A streamer whose wordless captions give each utterance's start, and then its end."""
 
     def __init__(self, sample_rate: int, pauses: PauseOptions) -> None:
         self.sample_rate = sample_rate
@@ -112,7 +130,11 @@ class _PauseFinder:
         silero()
 
     def captions(self, audio: Iterator[Samples]) -> Iterator[Caption]:
+        begun = -1
         for utterance in utterances(resample(audio, self.sample_rate, SAMPLE_RATE), self._pauses):
+            if utterance.number > begun:
+                begun = utterance.number
+                yield Caption(begun, "", False, (CaptionWord("", start=utterance.start_s),))
             if utterance.ended:
                 found_s = utterance.start_s + len(utterance.samples) / SAMPLE_RATE
                 yield Caption(utterance.number, "", True, (CaptionWord("", end=found_s),))
@@ -144,6 +166,8 @@ class _Watched:
         self.connection.abort()
 
     def show(self, captions: Sequence[Caption]) -> None:
+        if not captions[0].final:
+            return
         self.connection.flush()
         behind_s = self._sent_bytes / self._bytes_per_s - (captions[0].words[0].end or 0)
         if behind_s > _LATE_COMMIT_S:
@@ -162,3 +186,26 @@ class _Watched:
     def heard_late(self, shift_s: float) -> None: ...
 
     def spoiled(self, reason: str) -> None: ...
+
+
+class _WatchedRequests(_Watched):
+    connection: Relay
+    _heard_speech = _closing = False
+
+    def request_close(self) -> None:
+        self._closing = True
+        self.detector.request_close()  # it ends the last utterance, if one is open
+
+    def show(self, captions: Sequence[Caption]) -> None:
+        self._heard_speech = True
+        if (start_s := captions[0].words[0].start) is not None:
+            self.connection.skip_to(start_s, at_least_s=_LONGEST_LEAD_IN_S)
+        super().show(captions)
+
+    def ended(self, error: EndpointError | None = None) -> None:
+        if error or not self._closing:
+            super().ended(error)
+        elif self._heard_speech:  # if we heard none at all, the server is the better judge
+            self.connection.skip_the_rest()
+        if self._closing:
+            self.connection.request_close()

@@ -22,9 +22,21 @@ class Conversation:
         self._access = access
         self._listener = listener
         self._unread = UnreadText()
+        self._own_secrets = access.latest_secrets()  # the engine knows only those of the start
         self._opened = asyncio.Event()  # audio may flow, or never will
         self._failure_to_open: EndpointError | None = None
         self._closing = self._over = False
+        self._lingering: asyncio.TimerHandle | None = None
+
+    @property
+    def settled_s(self) -> float:
+        return self._session.settled_s
+
+    def write(self, frame: bytes) -> bool:
+        raise NotImplementedError
+
+    def abort(self) -> None:
+        raise NotImplementedError
 
     async def opened(self) -> None:
         await self._opened.wait()
@@ -38,8 +50,7 @@ class Conversation:
     def request_close(self) -> None:
         self._closing = True
         self._send(self._session.closing())
-        if self._session.finished:
-            self._finish()
+        self._finish_if_due()
 
     def _send(self, messages: Sequence[Message]) -> None:
         raise NotImplementedError
@@ -57,7 +68,10 @@ class Conversation:
         self._end(self._access.failure(cause, "limit"))
 
     def _handle_message(self, message: bytes) -> None:
-        self._listener.arrived(message)
+        kept = message
+        for secret in self._own_secrets:
+            kept = kept.replace(secret, b"***")
+        self._listener.arrived(kept)
         is_greeting = not self._session.ready
         try:
             received = self._session.receive(message)
@@ -69,11 +83,17 @@ class Conversation:
             cause = f"sent a malformed message ({error}): {message.decode(errors='replace')}"
             self._end(self._access.failure(cause, "malformed"))
         else:
+            session = self._session
             self._deliver(received)
-            if self._session.ready:
+            if session.warning:
+                self._deliver(Note("warning", session.warning))
+                session.warning = None
+            if session.replies:
+                self._send(session.replies)
+                session.replies = ()
+            if session.ready:
                 self._opened.set()
-            if self._session.finished:
-                self._finish()
+            self._finish_if_due()
 
     def _deliver(self, received: Received) -> None:
         if isinstance(received, Note):
@@ -83,12 +103,24 @@ class Conversation:
             self._listener.show(received)
             self._unread.shown(received)
 
+    def _finish_if_due(self) -> None:
+        if self._lingering:
+            self._lingering.cancel()
+            self._lingering = None
+        if not self._session.finished:
+            return
+        if linger_s := self._session.linger_s:
+            self._lingering = asyncio.get_running_loop().call_later(linger_s, self._finish)
+        else:
+            self._finish()
+
     def _finish(self) -> None:
         if self._over:
             return
         self._say_goodbye()
         if not self._closing:
-            self._end(self._access.failure("ended the session before the audio ended", "dropped"))
+            cause = "ended the session before the audio ended"
+            self._end(self._access.failure(cause, self._session.early_end))
             return
         try:
             if last := self._session.closed():
@@ -103,6 +135,8 @@ class Conversation:
         if self._over:
             return
         self._over = True
+        if self._lingering and failure and failure.kind == "dropped":
+            failure = None  # we were only waiting in case more came
         if self._opened.is_set():
             self._listener.ended(failure)
         else:

@@ -25,6 +25,10 @@ def sole_speaker(words: Sequence[CaptionWord]) -> str | None:
     return speakers.pop() if len(speakers) == 1 else None
 
 
+def words_after(words: Sequence[CaptionWord], until_s: float) -> tuple[CaptionWord, ...]:
+    return tuple(word for word in words if _middle_s(word) > until_s)
+
+
 class CountedSegments:
     """For protocols in which each result replaces the last, until one is final.
 
@@ -59,7 +63,7 @@ class CountedSegments:
         """`until_s` is the end of the audio that this final covers."""
         if words:
             until_s = max(until_s, words[-1].end or 0)
-        rest = tuple(word for word in self._words if _middle_s(word) > until_s)
+        rest = words_after(self._words, until_s)
         captions = []
         if text:
             captions = [Caption(self._segment, text, True, words, sole_speaker(words), confidence)]

@@ -31,6 +31,12 @@ class Session:
     ready = True  # audio may flow; a protocol with a greeting starts with False
     finished = False  # the last captions have come, so our side closes
     close_kinds: ClassVar[Mapping[int, FailureKind]] = {}  # by WebSocket close code
+    early_end: ClassVar[FailureKind] = "dropped"  # what `finished` means while audio still flows
+    linger_s = 0.0  # once `finished`, wait for this long a silence before closing
+    settled_s = 0.0  # the audio up to here has its finals; a `Relay` sends the rest again
+    # `receive` may set these, and the transport takes them.
+    replies: Sequence[Message] = ()
+    warning: str | None = None
 
     def opening(self) -> Sequence[Message]:
         return ()
@@ -52,6 +58,10 @@ class Session:
     def readable(self, message: bytes) -> bytes:
         """The JSON or text in a message, where the protocol wraps it."""
         return message
+
+    def close_kind(self, code: int, reason: str) -> FailureKind:
+        """What a WebSocket's close code, or a gRPC status, means."""
+        return self.close_kinds.get(code, "dropped")
 
     def closed(self) -> Sequence[Caption]:
         """The last change to the screen, after an orderly close."""

@@ -36,8 +36,7 @@ class TcpConnection(Conversation, asyncio.Protocol):
             self._send(messages)
         elif not (self._over or self._access.secure):
             self._transport.write_eof()  # the only way left to say that the audio is over
-        if self._session.finished:
-            self._finish()
+        self._finish_if_due()
 
     def abort(self) -> None:
         self._over = True

@@ -172,7 +172,7 @@ class WebSocketConnection(Conversation, asyncio.Protocol):
         if self._closing and close.code in _ORDERLY_CLOSE_CODES:
             self._finish()
         else:
-            kind = self._session.close_kinds.get(close.code, "dropped")
+            kind = self._session.close_kind(close.code, close.reason)
             how = f"{close.code}: {close.reason}" if close.reason else close.code
             self._end(self._access.failure(f"closed the connection (code {how})", kind))
 

@@ -41,10 +41,13 @@ class WebSocketEndpoint:
     traits: Traits
     query: Mapping[str, Any] = field(default_factory=dict)
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
-    key_header: tuple[str, str] = BEARER  # its name, and the key's prefix
+    key_header: tuple[str, str] | None = BEARER  # its name, and the key's prefix
     ignores_vocabulary: bool = False  # one was given, and the protocol has no place for it
     notices: Sequence[str] = ()  # said before the run
     subprotocols: Sequence[str] = field(default=(), repr=False)
+    # For what must be new in each connection.
+    sign: Callable[[SplitResult], SplitResult] | None = None
+    fresh_headers: Callable[[], Mapping[str, str]] = dict
 
     async def start(self, progress: Progress) -> Traits:
         access = self.access
@@ -78,7 +81,10 @@ class WebSocketEndpoint:
         )
 
     async def connect(self, listener: Listener) -> WebSocketConnection:
-        redirects = Redirects(self.access, self.access.url_with(self.query).geturl())
+        url = self.access.url_with(self.query)
+        if self.sign:
+            self.access.hide_secrets_of(url := self.sign(url))
+        redirects = Redirects(self.access, url.geturl())
         while True:
             try:
                 return await self._upgrade(_uri_of(urlsplit(redirects.url)), listener)
@@ -89,7 +95,8 @@ class WebSocketEndpoint:
         offered = [Subprotocol(name) for name in self.subprotocols] or None
         websocket = ClientProtocol(uri, subprotocols=offered, max_size=MESSAGE_BYTES)
         request = websocket.connect()
-        for name, value in overlaid({"User-Agent": "captionbench"}, self.headers).items():
+        headers = overlaid({"User-Agent": "captionbench"}, self.fresh_headers(), self.headers)
+        for name, value in headers.items():
             if name in request.headers:
                 del request.headers[name]
             request.headers[name] = value

@@ -57,11 +57,13 @@ async def started(endpoint):
         await endpoint.stop()
 
 
-async def play(endpoint, samples, frame_samples=320):
+async def play(endpoint, samples, frame_samples=320, frame_s=0):
     viewer = Viewer()
     connection = await endpoint.connect(viewer)
     for start in range(0, len(samples), frame_samples):
         connection.write(to_pcm(samples[start : start + frame_samples]))
+        if frame_s:
+            await asyncio.sleep(frame_s)
     connection.request_close()
     await viewer.end
     connection.abort()

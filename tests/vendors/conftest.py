@@ -6,12 +6,14 @@ import trustme
 
 from captionbench.scenarios.suites import load_suite
 
+VENDORS = ("AWS_", "AZURE_", "GOOGLE_", "OPENAI_", "SPEECH_")
+
 
 @pytest.fixture(autouse=True)
 def no_real_keys(monkeypatch, tmp_path):
     """No real key, .env or proxy may reach a test."""
     for name in list(os.environ):
-        if name.upper().endswith(("_API_KEY", "_PROXY")) or name.startswith(("AZURE_", "OPENAI_")):
+        if name.upper().endswith(("_API_KEY", "_PROXY")) or name.startswith(VENDORS):
             monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
 

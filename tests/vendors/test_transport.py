@@ -7,7 +7,7 @@ import sys
 import tracemalloc
 from contextlib import asynccontextmanager
 from itertools import accumulate
-from unittest.mock import Mock
+from unittest.mock import MagicMock
 
 import pytest
 from hypothesis import given
@@ -161,8 +161,8 @@ def test_messages_read_the_same_however_the_bytes_are_cut(sent, cuts, with_hands
     wire = [frame.serialize(mask=False) for frame in frames]
     client = ClientProtocol(parse_uri("ws://127.0.0.1"))
     request = client.connect()
-    connection = WebSocketConnection(client, request, Collecting(), Mock(), Mock())
-    connection.connection_made(Mock())
+    connection = WebSocketConnection(client, request, Collecting(), MagicMock(), MagicMock())
+    connection.connection_made(MagicMock())
     handshake = upgrade(request.serialize())
     data, at = handshake + b"".join(wire), 0
     ends = list(accumulate(map(len, [handshake, *wire])))

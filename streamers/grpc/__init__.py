@@ -1,0 +1,1 @@
+"""Protocols that are one streaming gRPC call."""
