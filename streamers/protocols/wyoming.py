@@ -46,6 +46,10 @@ _OWN_ENDPOINTING = (
     "the server ended an utterance before we did, and ignored the audio until its answer came; "
     "turn its endpointing off, or make it longer than pause_s"
 )
+_TERMS_MAY_BE_IGNORED = (
+    "the vocabulary was sent, but a Wyoming server does not say whether it uses one, and "
+    "wyoming-faster-whisper 3.8 does not"
+)
 _Length = Annotated[int, Meta(ge=0, le=MESSAGE_BYTES)] | None
 
 
@@ -196,7 +200,11 @@ class WyomingSession(Session):
         language = self._request["language"]
         if known and bare_language(language) not in known:
             return Note("warning", f"the server lists no model for the language {language}")
-        return NO_CAPTION
+        return (
+            Note("warning", _TERMS_MAY_BE_IGNORED)
+            if "transcript_terms" in self._request
+            else NO_CAPTION
+        )
 
 
 def create(spec: EndpointSpec) -> Endpoint:
