@@ -15,7 +15,7 @@ from captionbench.harness.reference import Stretch
 from captionbench.scenarios.word_times.phone_model import Floats, phone_model
 
 FRAMES_PER_S = 100
-_FRAME_SAMPLES = SAMPLE_RATE // FRAMES_PER_S
+FRAME_SAMPLES = SAMPLE_RATE // FRAMES_PER_S
 _LONGEST_WINDOW, _SHORTEST_WINDOW = 3000, 2200  # all of these are in frames
 _NEAR_SPEECH = 50
 _LEVELLED_OVER = 200  # on each side
@@ -38,7 +38,7 @@ class HeardWindow:
 def heard_windows(audio: Audio, ignored: Sequence[Stretch] = ()) -> Iterator[HeardWindow]:
     blocks = blocks_at(audio, SAMPLE_RATE)
     held, first_frame = np.empty(0, np.float32), 0
-    size = _LONGEST_WINDOW * _FRAME_SAMPLES
+    size = _LONGEST_WINDOW * FRAME_SAMPLES
     while len(held := _filled(held, blocks, size + 1)):
         samples = _conditioned(held[:size])
         speech, cepstra = _speech(samples), _cepstra(samples)
@@ -49,9 +49,19 @@ def heard_windows(audio: Audio, ignored: Sequence[Stretch] = ()) -> Iterator[Hea
             at_s = (first_frame + kept) / FRAMES_PER_S
             kept = kept[(at_s < stretch.start) | (at_s >= stretch.end)]
         features = _features(cepstra, around(may_be_speech, 10) > 0)
-        length = min(count * _FRAME_SAMPLES, len(held))
+        length = min(count * FRAME_SAMPLES, len(held))
         yield HeardWindow(first_frame + kept, features[kept], speech[kept], length / SAMPLE_RATE)
         held, first_frame = held[length:], first_frame + count
+
+
+def heard_part(samples: Samples, speech: Floats, first_frame: int, part: slice) -> HeardWindow:
+    """Of the frames in `part`. The rest of `samples` sets their level."""
+    may_be_speech = speech >= _MAY_BE_SPEECH
+    numbers = np.arange(len(speech))[part]
+    kept = numbers[around(may_be_speech, _NEAR_SPEECH)[part] > 0]
+    features = _features(_cepstra(_conditioned(samples)), around(may_be_speech, 10) > 0)
+    length_s = len(numbers) / FRAMES_PER_S
+    return HeardWindow(first_frame + kept, features[kept], speech[kept], length_s)
 
 
 def around(values: NDArray[np.generic], reach: int) -> Floats:
@@ -72,21 +82,30 @@ def _filled(held: Samples, blocks: Iterator[Samples], size: int) -> Samples:
 
 def _conditioned(samples: Samples) -> Samples:
     """In whole frames and at one level. The model has never heard digital silence, so it hisses."""
-    padded = np.pad(samples, (0, -len(samples) % _FRAME_SAMPLES))
+    padded = np.pad(samples, (0, -len(samples) % FRAME_SAMPLES))
     hiss = np.random.default_rng(0).standard_normal(len(padded), np.float32) * np.float32(1e-4)
     return padded * np.float32(0.7 / max(np.abs(padded).max(), 1e-3)) + hiss
 
 
 def _speech(samples: Samples) -> Floats:
     if len(samples) < SAMPLE_RATE:  # one word, trimmed tight, is over before the detector wakes
-        return np.ones(len(samples) // _FRAME_SAMPLES, np.float32)
+        return np.ones(len(samples) // FRAME_SAMPLES, np.float32)
     judged = SpeechDetector().judge(np.pad(samples, (0, CHUNK_SAMPLES)))
-    chunk_of_frame = np.arange(0, len(samples), _FRAME_SAMPLES) // CHUNK_SAMPLES
-    speech = np.array([probability for _, probability in judged], np.float32)[chunk_of_frame]
-    # The detector half takes a crowd for speech. Unlike one talker, a crowd keeps a steady level.
-    level_db = 10 * np.log10(
-        around(samples.reshape(-1, _FRAME_SAMPLES).var(axis=1), 2), dtype=float
-    )
+    return without_crowds(by_frame(judged, len(samples)), frame_powers(samples))
+
+
+def by_frame(judged: Sequence[tuple[Samples, float]], samples: int) -> Floats:
+    chunk_of_frame = np.arange(0, samples, FRAME_SAMPLES) // CHUNK_SAMPLES
+    return np.array([probability for _, probability in judged], np.float32)[chunk_of_frame]
+
+
+def frame_powers(samples: Samples) -> Floats:
+    return np.asarray(samples.reshape(-1, FRAME_SAMPLES).var(axis=1), np.float32)
+
+
+def without_crowds(speech: Floats, powers: Floats) -> Floats:
+    """The detector half takes a crowd for speech. Unlike one talker, it keeps a steady level."""
+    level_db = 10 * np.log10(around(powers, 2), dtype=float)
     swing_db = np.sqrt(np.abs(around(level_db**2, _A_WORD) - around(level_db, _A_WORD) ** 2))
     is_lively = np.interp(swing_db, (_CROWD_SWING_DB, _TALKER_SWING_DB), (0, 1))
     is_sure = np.interp(around(speech, _A_WORD), (_CROWD_SPEECH, _TALKER_SPEECH), (0, 1))
@@ -99,10 +118,10 @@ def _cepstra(samples: Samples) -> Floats:
         decoder = Decoder(lm=None, dict=None, mfclogdir=folder, loglevel="FATAL")
         decoder.set_align_text("<sil>")
         decoder.start_utt()
-        decoder.process_raw(to_pcm(np.pad(samples, (0, 3 * _FRAME_SAMPLES), "reflect")), True, True)
+        decoder.process_raw(to_pcm(np.pad(samples, (0, 3 * FRAME_SAMPLES), "reflect")), True, True)
         decoder.end_utt()
         values = np.fromfile(next(Path(folder).iterdir()), ">f4")[1:]
-    return values.reshape(-1, 13)[: len(samples) // _FRAME_SAMPLES].astype(np.float32)
+    return values.reshape(-1, 13)[: len(samples) // FRAME_SAMPLES].astype(np.float32)
 
 
 def _in_a_pause(speech: Floats, loudness: Floats) -> int:

@@ -30,6 +30,10 @@ def ways_to_say(word: str, language: str) -> tuple[Ways, ...]:
     return tuple(filter(None, parts)) or (((ANY_SOUND,),),)
 
 
+def is_english(word: str) -> bool:
+    return bool(_in_dictionary(word))
+
+
 def _ways(said: str, language: str) -> list[Phones]:
     if language != "en":
         return [guessed_phones(said, language)]

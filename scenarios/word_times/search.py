@@ -80,14 +80,19 @@ class Trellis:
             pass
         return (junctions & ~_TAG) / _NAT, junctions & _TAG
 
-    def path(self, evidence: Floats, reach: int) -> list[Leg]:
-        """From the first junction to the last. A rival ends `reach` frames away, or more."""
+    def path(self, evidence: Floats, reach: int, *, open_ended: bool = False) -> list[Leg]:
+        """From the first junction to the last, or to any if it is `open_ended`.
+
+        A rival ends `reach` frames away, or more.
+        """
         before = np.append(0, np.full(self._size - 1, _NEVER))
+        after = np.zeros_like(before) if open_ended else before
         said, reached = map(np.array, zip(*self._search(evidence, before, retag=True), strict=True))
         backwards = Trellis(self._grammar.backwards())
-        rest = backwards._search(evidence[:, ::-1], before, retag=False)
+        rest = backwards._search(evidence[:, ::-1], after, retag=False)
         through = _nats(said) + _nats(np.array([junctions for _, junctions in rest]))[::-1, ::-1]
-        legs, stop, junction = [], len(reached) - 1, self._size - 1
+        legs, stop = [], len(reached) - 1
+        junction = int(reached[-1].argmax()) if open_ended else self._size - 1
         while stop:
             start, number = divmod(int(reached[stop, junction] & _TAG), len(self._chains))
             junction, is_part = int(self._starts[number]), number < len(self._ends)

@@ -29,7 +29,7 @@ def trusted_words(placed: Placement) -> dict[int, Sighting]:
     for run in _runs(placed):
         pauses_s = [0, *(later.start - found.end for (_, found), (_, later) in pairwise(run)), 0]
         for (index, found), beside_s in zip(run, pairwise(pauses_s), strict=False):
-            if _is_likely(found, max(beside_s)):
+            if is_likely(found, max(beside_s)):
                 trusted[index] = found
     return trusted
 
@@ -80,7 +80,7 @@ def _gap(one: Sighting, other: Sighting) -> tuple[float, float]:
     return min(one.end, other.end), max(one.start, other.start)
 
 
-def _is_likely(found: Sighting, pause_s: float) -> bool:
+def is_likely(found: Sighting, pause_s: float) -> bool:
     """A short word beside a long pause is easily heard on the wrong side of it."""
     is_loose = found.phones <= _SHORT_WORD_PHONES and pause_s > _LONG_PAUSE_S
     least_lead = 2 * _LEAST_LEAD if is_loose else _LEAST_LEAD

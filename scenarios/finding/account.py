@@ -1,0 +1,97 @@
+"""What has become of a stream's caption words and of its speech, over the last two minutes."""
+
+import math
+from collections import deque
+from collections.abc import Mapping, Sequence
+from statistics import median
+
+from captionbench.harness.findings import FoundWord, Misfit, Span
+from captionbench.scenarios.finding.beyond_chance import LATEST_S
+from captionbench.scenarios.finding.gaps import UnfoundWord, gaps_in
+from captionbench.scenarios.finding.misfits import StillScreens, UnfoundRun
+from captionbench.scenarios.finding.open_words import SoughtWord
+from captionbench.scenarios.finding.sound import IS_SPEECH, HeldSound, frame_at
+
+REMEMBERED_S = 100.0
+_RECENT_WORDS = 20
+_LOST_AFTER_WORDS = 30  # none of which was found: then the last delay vouches for nothing
+_UNDECIDED_S = 5.0  # after the last word found, which captions that are still open may be for
+
+
+class Account:
+    def __init__(self, sound: HeldSound, language: str) -> None:
+        self.screens = StillScreens()
+        self.delays_s: deque[float] = deque(maxlen=_RECENT_WORDS)
+        self._sound = sound
+        self._language = language
+        self._found: list[Span] = []
+        self._unfound: list[UnfoundWord] = []
+        self._run = UnfoundRun(language)
+        self._unfound_in_a_row = 0
+        self._misfits: list[Misfit] = []
+        self._last_gap = Span(-math.inf, -math.inf)
+
+    @property
+    def delay_s(self) -> float | None:
+        return median(self.delays_s) if self.delays_s else None
+
+    @property
+    def vouching_delays_s(self) -> Sequence[float]:
+        return self.delays_s if self._unfound_in_a_row < _LOST_AFTER_WORDS else ()
+
+    def close(self, words: Sequence[SoughtWord], found: Mapping[int, FoundWord]) -> None:
+        """These will be sought no more."""
+        waiting: list[SoughtWord] = []
+        for at, word in enumerate(words):
+            if said := found.get(at):
+                delay_s = said.shown_at - said.end
+                self._pass_over(waiting, self.delay_s if self.delays_s else delay_s, said.start)
+                self._misfits += self._run.end(word.text)
+                self._found.append(Span(said.start, said.end))
+                self.delays_s.append(delay_s)
+                waiting, self._unfound_in_a_row = [], 0
+            else:
+                waiting.append(word)
+        self._pass_over(waiting, self.delay_s, math.inf)
+
+    def faults(
+        self, until: float, still_open: Sequence[SoughtWord], now: float, *, is_last: bool
+    ) -> tuple[list[Span], list[Misfit]]:
+        """The gaps and misfits that are certain by now, and were not told before."""
+        misfits, self._misfits = [*self._misfits, *self._run.misfits()], []
+        since = until - REMEMBERED_S
+        self._found = [*(span for span in self._found[:-1] if span.end > since), *self._found[-1:]]
+        self._unfound = [each for each in self._unfound if each.word.shown_at > since - 15]
+        unfound = [*self._unfound, *(self._unplaced(w, self.delay_s, math.inf) for w in still_open)]
+        if not is_last:
+            decided = max(until - _UNDECIDED_S, self._found[-1].end if self._found else since)
+        else:  # the captions for the last words were still to come
+            decided = min(until, now - max(self.delays_s, default=0))
+
+        first = frame_at(since + _UNDECIDED_S * 3)
+        speech = self._sound.speech(first, frame_at(until)) >= IS_SPEECH
+        whole, parts = [], []
+        for gap in gaps_in(speech, first, self._found, unfound):
+            last, end = self._last_gap, min(gap.end, decided)
+            if end > max(gap.start, last.end):
+                parts.append(Span(max(gap.start, last.end), end))
+                self._last_gap = Span(last.start if gap.start <= last.end else gap.start, end)
+                whole.append(self._last_gap)
+        misfits += self.screens.frozen(whole, self.delay_s or 0.0, now)
+        return parts, misfits
+
+    def _pass_over(self, words: Sequence[SoughtWord], delay_s: float | None, by_s: float) -> None:
+        for word in words:
+            unfound = self._unplaced(word, delay_s, by_s)
+            self._unfound.append(unfound)
+            self._unfound_in_a_row += 1
+            about_s = word.shown_at if unfound.about_s is None else unfound.about_s
+            could_be = Span(about_s - (LATEST_S if unfound.about_s is None else 1), about_s)
+            if not (word.may_be_sung or self._sound.may_lack(could_be)):
+                self._run.add(unfound, self._sound.is_clear(about_s))
+
+    def _unplaced(self, word: SoughtWord, delay_s: float | None, by_s: float) -> UnfoundWord:
+        if delay_s is None:
+            return UnfoundWord(word, None)
+        after_s = self._found[-1].end if self._found else -math.inf
+        return UnfoundWord(word, min(max(word.shown_at - delay_s, after_s), by_s))

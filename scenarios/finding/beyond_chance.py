@@ -1,0 +1,81 @@
+"""The test of fit. A search places any text somewhere, so which of its words were really said?
+
+Words that were said come in runs, each of which fits its place far better than any other place.
+Chance gives short runs, and so does a stock phrase in another programme's captions. So a run counts
+only if it is long, or if it has the delay of others that do.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+from statistics import median
+
+from captionbench.harness.findings import FoundWord
+from captionbench.scenarios.finding.open_words import SoughtWord
+from captionbench.scenarios.word_times.placement import Sighting
+from captionbench.scenarios.word_times.trust import is_likely
+
+EARLIEST_S, LATEST_S = -12.0, 65.0  # single words stray a little beyond a delay of -10 to 60 s
+
+# In nats. benchmarks/no_transcript.py shows what a change to these does.
+_CHANCE_LEAD, _SURE_LEAD = 38.0, 120.0
+_CHANCE_LEAD_A_PHONE, _MOST_PHONES = 4.0, 8
+_SLIP, _MOST_SLIPS = 25.0, 3  # for each word that is passed over
+_A_RUN, _ALL_THERE_IS, _BEYOND_CHANCE = 140.0, 200.0, 500.0
+_DIP = 200.0  # ends a run
+_LEAST_LEAD, _LEAST_EVIDENCE = 30.0, -10.0
+_SAME_DELAY_S = 3.0
+_NEARLY_ALL = 0.7
+
+_Run = tuple[float, list[int]]  # its support, and its words
+
+
+def words_beyond_chance(
+    seen: Mapping[int, Sighting],
+    words: Sequence[SoughtWord],
+    speech_s: float,
+    recent_delays_s: Sequence[float],
+) -> dict[int, FoundWord]:
+    delays_s = {at: words[at].shown_at - sighting.end for at, sighting in seen.items()}
+    possible = {at: seen[at] for at in seen if EARLIEST_S <= delays_s[at] <= LATEST_S}
+    runs = [(total, run, median(delays_s[at] for at in run)) for total, run in _runs(possible)]
+    found = {}
+    for total, run, delay_s in runs:
+        company = sum(other for other, _, other_s in runs if abs(other_s - delay_s) < _SAME_DELAY_S)
+        goes_on = bool(recent_delays_s) and (
+            min(recent_delays_s) - _SAME_DELAY_S < delay_s < max(recent_delays_s) + _SAME_DELAY_S
+        )
+        # A short clip has no more to give, and little room for chance.
+        said_s = sum(seen[at].end - seen[at].start for at in run)
+        is_all = len(run) >= _NEARLY_ALL * len(words) and said_s >= _NEARLY_ALL * speech_s
+        if company >= _BEYOND_CHANCE or goes_on or (is_all and total >= _ALL_THERE_IS):
+            for at in _well_placed(run, seen):
+                word = words[at]
+                found[at] = FoundWord(word.text, seen[at].start, seen[at].end, word.shown_at)
+    return found
+
+
+def _runs(seen: Mapping[int, Sighting]) -> Iterator[_Run]:
+    run: list[int] = []
+    total = best = 0.0
+    length = 0
+    for last, at in pairwise([-1, *seen]):
+        slips = min(at - last - 1, _MOST_SLIPS) if run else 0
+        chance = _CHANCE_LEAD + _CHANCE_LEAD_A_PHONE * min(seen[at].phones, _MOST_PHONES)
+        total += min(seen[at].lead, _SURE_LEAD) - chance - slips * _SLIP
+        run.append(at)
+        if total > best:
+            best, length = total, len(run)
+        elif total <= max(best - _DIP, 0):
+            if best >= _A_RUN:
+                yield best, run[:length]
+            run, total, best = [], 0.0, 0.0
+    if best >= _A_RUN:
+        yield best, run[:length]
+
+
+def _well_placed(run: Sequence[int], seen: Mapping[int, Sighting]) -> Iterator[int]:
+    pauses_s = [0, *(seen[later].start - seen[at].end for at, later in pairwise(run)), 0]
+    for at, beside_s in zip(run, pairwise(pauses_s), strict=True):
+        is_there = seen[at].lead >= _LEAST_LEAD and seen[at].evidence >= _LEAST_EVIDENCE
+        if is_there and is_likely(seen[at], max(beside_s)):
+            yield at

@@ -1,0 +1,65 @@
+"""Seeking a window of sound in more text than it can hold."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from captionbench.scenarios.word_times.evidence import (
+    COARSE,
+    FINE,
+    OTHER_SPEECH,
+    PAUSE,
+    STRAY_WORD,
+    Grain,
+    evidence_for,
+)
+from captionbench.scenarios.word_times.grammar import grammar_of
+from captionbench.scenarios.word_times.hearing import FRAMES_PER_S, HeardWindow
+from captionbench.scenarios.word_times.placement import Sighting
+from captionbench.scenarios.word_times.pronunciation import Ways, ways_to_say
+from captionbench.scenarios.word_times.search import Trellis
+
+_RIVAL_FRAMES = 35
+_MOST_PARTS = 600
+_MOST_FINE_PARTS = 110  # of more, a coarse search chooses first
+_MARGIN_PARTS = 6
+# Prices in nats, lower than for a transcript: captions leave out words, and get others wrong.
+_GAP_PRICES = {STRAY_WORD: 15.0, OTHER_SPEECH: 60.0}
+_ONE_PART, _ANY_PARTS = 20.0, 45.0
+
+
+def sightings(window: HeardWindow, words: Sequence[str], language: str) -> dict[int, Sighting]:
+    """Where the best path puts each word that it takes in. Most may be there by chance."""
+    each = [(at, part) for at, word in enumerate(words) for part in ways_to_say(word, language)]
+    each = each[:_MOST_PARTS]
+    if len(each) > _MOST_FINE_PARTS:
+        each = each[_likeliest(window, [part for _, part in each], language)]
+    if not each:
+        return {}
+    trellis = _trellis([part for _, part in each], FINE)
+    evidence = evidence_for(trellis.rows, window, FINE, language)
+    found: dict[int, Sighting] = {}
+    for leg in trellis.path(evidence, _RIVAL_FRAMES, open_ended=True):
+        if leg.part is not None:
+            word, frames = each[leg.part][0], window.frames[leg.frames]
+            start, end = int(frames[0]) / FRAMES_PER_S, int(frames[-1] + 1) / FRAMES_PER_S
+            phones = len(leg.states) // len(FINE.states)
+            seen = Sighting(start, end, leg.evidence, leg.lead, phones)
+            found[word] = found[word].joined(seen) if word in found else seen
+    return found
+
+
+def _likeliest(window: HeardWindow, parts: Sequence[Ways], language: str) -> slice:
+    trellis = _trellis(parts, COARSE)
+    evidence = evidence_for(trellis.rows, window, COARSE, language)
+    before = np.append(0, np.full(len(parts), 1 - _ANY_PARTS))
+    scores, origins = trellis.origins(evidence, before)
+    last = int(scores.argmax())
+    return slice(max(int(origins[last]) - _MARGIN_PARTS, 0), last + _MARGIN_PARTS)
+
+
+def _trellis(parts: Sequence[Ways], grain: Grain) -> Trellis:
+    grammar = grammar_of(parts, grain)
+    gaps = [replace(gap, price=_GAP_PRICES.get(gap.states[0], gap.price)) for gap in grammar.gaps]
+    return Trellis(replace(grammar, gaps=gaps, one_part=_ONE_PART, any_parts=_ANY_PARTS))
