@@ -26,7 +26,7 @@ from captionbench.streamers.broadcast.ingest import Ingest
 from captionbench.streamers.registry import KINDS, create_endpoint
 from captionbench.streamers.server import websocket
 from captionbench.streamers.server.broadcast.captioner import captioning
-from captionbench.streamers.server.broadcast.hold import Timing
+from captionbench.streamers.server.broadcast.hold import ReturnTiming
 from captionbench.streamers.server.planted.behaviour import Behaviour
 from captionbench.streamers.server.planted.endpoint import PlantedEndpoint, Sent
 from captionbench.streamers.server.planted.lossy import FINDING_S
@@ -143,11 +143,11 @@ async def broadcasting(
 
     Gives the ingest's URL, and then the return's unless that is pushed.
     """
-    timing = Timing(manner.hold_s, manner.advance_s)
+    timing = ReturnTiming(manner.hold_s, manner.advance_s)
     if isinstance(endpoint, PlantedEndpoint):
         # No frame may leave before the endpoint can know which words belong in it.
         least_s = manner.advance_s + FINDING_S - endpoint.behaviour.delay
-        timing = Timing(max(manner.hold_s, least_s), manner.advance_s, at_once=True)
+        timing = ReturnTiming(max(manner.hold_s, least_s), manner.advance_s, at_once=True)
     try:
         service = Service(endpoint, "", (await endpoint.start(progress)).sample_rate)
         async with captioning(service, host, port, timing, manner.push, progress) as addresses:

@@ -28,6 +28,7 @@ from captionbench.streamers.feeds.feed import Feed
 from captionbench.streamers.feeds.registry import FeedOptions, create_feed
 
 _FULL_S = 3.0  # of sound that the encoder has not yet reported sent
+_SETTLED_S = 3.0  # into a connection, when the next one's encoder is made ready
 _SILENCE_S = 0.02
 _SILENCE = bytes(round(_SILENCE_S * SAMPLE_RATE) * PCM_SAMPLE_BYTES)
 
@@ -101,6 +102,8 @@ class _Transmission:
 
     def _take(self, report: EncoderReport) -> None:
         self._sent_s = report.sent_s
+        if report.sent_s >= _SETTLED_S:
+            self._standby.prepare()
         if isinstance(self._listener, EncoderListener):
             self._listener.encoded(report.lateness)
         if self._is_full and self._written_s - self._sent_s <= _FULL_S:

@@ -1,6 +1,6 @@
 """Ways from a programme to its captions, through programs that others wrote.
 
-Each takes a `Route`, and gives the ingest and what `captions=` is to be.
+Each takes a `Route`, and gives the ingest, what `captions=` is to be, and any other options.
 """
 
 import itertools
@@ -146,7 +146,7 @@ def subtitles_from_shaka_packager(route, media, text):
     route.stack.callback(over.set)
     threading.Thread(target=_write_cues, args=(route, media, over), daemon=True).start()
     [ingest] = route.captioner(between, delay_s=1)
-    return ingest, route.start(served_folder(folder)) + "/master.m3u8"
+    return ingest, route.start(served_folder(folder)) + "/master.m3u8", "track=text0"
 
 
 def _write_cues(route, media, over):

@@ -26,7 +26,9 @@ def run(out, *arguments):
 
 
 def through(urls, label="broadcast"):
-    return f"--endpoint={label}=broadcast:{urls[0]}", f"--option={label}.captions={urls[1]}"
+    ingest, captions, *more = urls
+    options = [f"--option={label}.{option}" for option in (f"captions={captions}", *more)]
+    return f"--endpoint={label}=broadcast:{ingest}", *options
 
 
 def delays_s(out):
@@ -93,7 +95,12 @@ def test_clips_are_measured_one_by_one_and_no_key_is_stored(tmp_path, data):
 
 
 def test_stress_of_the_sound_and_the_network_leaves_caption_delay_alone(tmp_path, data):
-    stresses = "noise:pink,snr=20", "delay:ms=500+jitter:ms=100", "stall:at=3s,for=4s", "loss:percent=2"
+    stresses = (
+        "noise:pink,snr=20",
+        "delay:ms=500+jitter:ms=100",
+        "stall:at=3s,for=4s",
+        "loss:percent=2",
+    )
     with serve_captioner("planted", "--data", data, "--option=delay=1.5s") as urls:
         flags = [f"--stress={stress}" for stress in stresses]
         summary, _ = run(tmp_path / "run", "--data", data, "--continuous", *through(urls), *flags)
@@ -108,11 +115,12 @@ def test_stress_of_the_sound_and_the_network_leaves_caption_delay_alone(tmp_path
 def test_a_soak_reconnects_when_the_ingest_drops(tmp_path, data):
     planted = "--data", data, "--option=delay=1.5s", "--option=disconnect_at=25s"
     with serve_captioner("planted", *planted) as urls:
-        summary, _ = run(tmp_path / "run", "--data", data, "--duration=60s", *through(urls))
+        soak = "--data", data, "--continuous", "--duration=60s"
+        summary, _ = run(tmp_path / "run", *soak, *through(urls))
     [delays] = delays_s(tmp_path / "run").values()
     shown = [delay for delay in delays if delay is not None]
-    print(f"{len(shown)} of {len(delays)} words", summary["results"][0]["streams"])
-    assert summary["results"][0]["streams"]["reconnects"] == 2
+    print(f"{len(shown)} of {len(delays)} words")
+    assert summary["results"][0]["reconnects"] == 2
     assert len(shown) > 0.75 * len(delays)
     assert shown == pytest.approx([1.5] * len(shown), abs=FRAME_S)
 
@@ -120,7 +128,8 @@ def test_a_soak_reconnects_when_the_ingest_drops(tmp_path, data):
 def test_whisper_captions_real_speech(tmp_path, test_data):
     speech = test_data / "speech" / "librispeech-chapter"
     with serve_captioner("whisper") as urls:
-        arguments = "--data", speech, "--limit=4", "--continuous", *through(urls)
+        clips = [f"--clip=7312-92432-000{number}" for number in range(4)]
+        arguments = "--data", speech, *clips, "--continuous", *through(urls)
         summary, _ = run(tmp_path / "run", *arguments)
     row = summary["results"][0]
     print(row["accuracy"], row["latency_ms"], row["stream_delay_ms"])

@@ -16,7 +16,7 @@ from captionbench.harness.cues.delivered.cea608.decoder import Cea608Decoder
 from captionbench.harness.cues.delivered.cea608.packets import caption_data
 from captionbench.harness.errors import InputError
 from captionbench.streamers.broadcast.encoder import SAMPLE_RATE, ProgrammeEncoder
-from captionbench.streamers.server.broadcast.hold import CodedPacket, HeldProgramme, Timing
+from captionbench.streamers.server.broadcast.hold import CodedPacket, HeldProgramme, ReturnTiming
 from captionbench.streamers.server.broadcast.roll_up import RollUpTypist
 from captionbench.streamers.server.planted.behaviour import Behaviour
 from captionbench.streamers.server.planted.captioner import Captioner
@@ -78,19 +78,19 @@ def screens(timing, order):
 
 
 def test_a_planted_word_is_whole_in_the_frame_that_it_is_due_in_whatever_the_hold():
-    assert screens(Timing(at_once=True), range(90)) == [(2.0, "fifty")]
-    assert screens(Timing(40, at_once=True), range(90)) == [(2.0, "fifty")]
-    assert screens(Timing(40, 1.5, at_once=True), range(90)) == [(0.5, "fifty")]
+    assert screens(ReturnTiming(at_once=True), range(90)) == [(2.0, "fifty")]
+    assert screens(ReturnTiming(40, at_once=True), range(90)) == [(2.0, "fifty")]
+    assert screens(ReturnTiming(40, 1.5, at_once=True), range(90)) == [(0.5, "fifty")]
 
 
 def test_a_models_words_go_two_letters_a_frame_in_the_order_of_showing():
     with_b_frames = [0, *(group + step for group in range(0, 90, 3) for step in (3, 1, 2))]
     expected = [(2.2, "fi"), (2.233, "fift"), (2.267, "fifty")]  # after six frames of controls
-    assert screens(Timing(), range(90)) == screens(Timing(), with_b_frames) == expected
+    assert screens(ReturnTiming(), range(90)) == screens(ReturnTiming(), with_b_frames) == expected
 
 
 def test_a_picture_waits_for_the_hold_and_for_its_sound_to_be_captioned():
-    held = HeldProgramme(Timing(hold_s=40), 4)
+    held = HeldProgramme(ReturnTiming(hold_s=40), 4)
     held.add(CodedPacket(True, PICTURE, 1000, 1000), now=5)
     held.captioned_s = 1.0
     assert not list(held.release(45))

@@ -25,6 +25,7 @@ REAL_TIME = (
     "commands/test_cluster.py",
     "faults/",
     "soundcard/",
+    "broadcast/test_way_out.py",
     "local/",
     "plugins/",
     "hosted/",

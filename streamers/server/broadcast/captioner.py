@@ -16,7 +16,7 @@ from captionbench.harness.endpoint import Connection
 from captionbench.harness.errors import CaptionbenchError, EndpointError, InputError
 from captionbench.harness.progress import Progress
 from captionbench.streamers.broadcast.ingest import Ingest
-from captionbench.streamers.server.broadcast.hold import CodedPacket, HeldProgramme, Timing
+from captionbench.streamers.server.broadcast.hold import CodedPacket, HeldProgramme, ReturnTiming
 from captionbench.streamers.server.broadcast.intake import (
     Intake,
     PushBegan,
@@ -34,7 +34,9 @@ _WAYS = ("in", "out")
 class _CaptionedPush:
     """To the endpoint it is a `Listener`. It outlives the push for as long as the hold."""
 
-    def __init__(self, began: PushBegan, service: Service, timing: Timing, tell: Progress) -> None:
+    def __init__(
+        self, began: PushBegan, service: Service, timing: ReturnTiming, tell: Progress
+    ) -> None:
         self.outgoing = Outgoing(began.sample)
         self._drop = began.drop
         self._service = service
@@ -134,7 +136,12 @@ class _CaptionedPush:
 
 @asynccontextmanager
 async def captioning(
-    service: Service, host: str, port: int, timing: Timing, push: Ingest | None, tell: Progress
+    service: Service,
+    host: str,
+    port: int,
+    timing: ReturnTiming,
+    push: Ingest | None,
+    tell: Progress,
 ) -> AsyncIterator[list[str]]:
     """Takes one programme at a time on `port`. Unless pushed, the return is on the next port."""
     ports = _checked_ports(host, [port] if push else [port, port and port + 1])

@@ -27,7 +27,7 @@ class CodedPacket:
 
 
 @dataclass(frozen=True)
-class Timing:
+class ReturnTiming:
     hold_s: float = 0.0  # of the picture and the sound, with the captions in them
     advance_s: float = 0.0  # captions go this much earlier in the picture, which a hold allows
     # Whether a caption goes whole into the frame nearest its time, not two characters a frame.
@@ -37,7 +37,7 @@ class Timing:
 class HeldProgramme:
     """Times that are not `now` are the programme's own timestamps."""
 
-    def __init__(self, timing: Timing, length_size: int) -> None:
+    def __init__(self, timing: ReturnTiming, length_size: int) -> None:
         self._timing = timing
         self._length_size = length_size
         self._typist = RollUpTypist()

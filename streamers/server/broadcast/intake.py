@@ -61,28 +61,40 @@ class Intake:
         self._thread.join(1)
 
     def _take_pushes(self) -> None:
+        """It listens again at once, since a sender may be back before its last push has ended."""
+        reading, dropped = None, threading.Event()
         while not self._stopped:
             try:
                 container = av.open(self._url, options=_OPTIONS)
             except av.FFmpegError:
                 time.sleep(0.01)
                 continue
-            trouble = None
-            try:
-                with container, suppress(av.FFmpegError):  # a push ends with EIO
-                    self._take(container)
-            except EndpointError as error:
-                trouble = str(error)
-            if not self._stopped:
-                self._tell(PushEnded(trouble))
+            dropped.set()
+            if reading:
+                reading.join()
+            dropped = threading.Event()
+            reading = threading.Thread(target=self._read, args=(container, dropped), daemon=True)
+            reading.start()
+        if reading:
+            reading.join()
 
-    def _take(self, container: InputContainer) -> None:
+    def _read(self, container: InputContainer, dropped: threading.Event) -> None:
+        trouble = None
+        try:
+            with container, suppress(av.FFmpegError):  # a push ends with EIO
+                self._take(container, dropped)
+        except EndpointError as error:
+            trouble = str(error)
+        if not self._stopped:
+            self._tell(PushEnded(trouble))
+
+    def _take(self, container: InputContainer, dropped: threading.Event) -> None:
         streams = container.streams
         if not (streams.audio and streams.video and streams.video[0].codec_context.name == "h264"):
             raise EndpointError("a programme needs sound, and H.264 to carry its captions")
         video, audio = streams.video[0], streams.audio[0]
         packets = (one for one in container.demux(video, audio) if one.dts is not None)
-        opening, dropped = _opening(packets), threading.Event()
+        opening = _opening(packets)
         length_size = length_bytes("h264", video.codec_context.extradata) or 4
         self._tell(PushBegan(_sample(opening, [video, audio]), length_size, dropped.set))
         resampler = av.AudioResampler("s16", "mono", self._sample_rate)
