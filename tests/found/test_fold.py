@@ -31,6 +31,15 @@ def test_words_that_were_not_found_lend_their_time_to_no_equal_word():
     assert scored.row["found"]["share"] == len(scored.settled) / 320 < 0.6
 
 
+def test_a_found_word_that_is_taken_back_is_not_timed_by_its_like_after_a_gap():
+    shown = {2.0: "rain", 3.0: final("reign"), 50.0: final("rain", 1)}
+    piece = records.Examined(60, "s", 0, 60, (FoundWord("rain", 0, 1, 2),))
+    log = worker_log([*stream_log({0.0: "a"}, shown), piece])
+    clip = Reference("a", "", duration_s=60, has_text=False)
+    row = score_channel(log, replace(run_info(), no_transcript=True), [clip]).row
+    assert (row["latency_ms"]["settled"]["count"], row["latency_ms"]["settled"]["missed"]) == (0, 0)
+
+
 def test_a_jump_in_delay_shows_in_the_windows():
     row = score_channel(channel_log(300, lambda at: 2 if at < 120 else 50)).row
     medians = [window["latency_ms"]["settled"]["p50"] for window in row["windows"]]

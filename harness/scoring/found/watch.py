@@ -20,6 +20,7 @@ from captionbench.harness.scoring.timing.watch import StreamWatch
 from captionbench.harness.scoring.verdicts import ClipVerdict, Sought, WordVerdict
 
 _UNHEARD_KEPT = 64
+_COMES_BACK_S = 10.0  # a word may flicker after it was found; any later, it is another word
 
 
 class FoundClip(ClipState):
@@ -93,7 +94,8 @@ def _align_as_shown(
     shown: Sequence[Token], said: Sequence[Said], settings: ScoringSettings
 ) -> Matches:
     """Of equal words, each goes to the one that came when the finder saw it come."""
-    return align(shown, [replace(word, end=_shown_at(word)) for word in said], settings)
+    as_shown = [replace(word, end=_shown_at(word)) for word in said]
+    return align(shown, as_shown, replace(settings, horizon_s=_COMES_BACK_S))
 
 
 def _shown_at(word: Said) -> float:
