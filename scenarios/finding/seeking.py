@@ -9,7 +9,6 @@ from captionbench.scenarios.word_times.evidence import (
     COARSE,
     FINE,
     OTHER_SPEECH,
-    PAUSE,
     STRAY_WORD,
     Grain,
     evidence_for,

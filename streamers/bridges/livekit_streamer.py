@@ -41,6 +41,7 @@ from captionbench.streamers.network.secrets import without_secrets
 from captionbench.streamers.protocols.segments import CountedSegments
 
 _NO_RETRIES = APIConnectOptions(max_retry=0)
+_PIECE_SAMPLES = SAMPLE_RATE // 10
 # Some plugins never end their stream, so after the audio a quiet spell ends it.
 _QUIET_S = 3.0
 _QUIET_WITH_A_FINAL_DUE_S = 7.0
@@ -177,9 +178,11 @@ def load_streamer(spec: EndpointSpec, plugin: Plugin, progress: Progress) -> obj
 
 async def _feed(stream: Any, audio: AsyncIterator[Samples], watch: PauseWatch | None) -> None:
     async for block in audio:
-        stream.push_frame(_frame(block))
-        if watch and watch.ends_utterance(block):
-            stream.flush()
+        # A backlog comes as one block, and its pauses must still be where they were.
+        for start in range(0, len(block), _PIECE_SAMPLES):
+            stream.push_frame(_frame(piece := block[start : start + _PIECE_SAMPLES]))
+            if watch and watch.ends_utterance(piece):
+                stream.flush()
     stream.end_input()
 
 

@@ -136,14 +136,16 @@ class _Suite:
         return "after a cancelled connection and an aborted one, the next is whole"
 
     async def back_pressure(self) -> str:
+        has_connected = False
         try:
             async with self._connected() as probe:
+                has_connected = True
                 await probe.send(self._frames(self._speech, _BURST_S), 0)
                 if probe.longest_write_s > _LONGEST_WRITE_S:
                     raise Broken(f"a write blocked for {probe.longest_write_s:.1f} s")
                 await probe.close()
         except EndpointError as error:
-            if error.kind in ("connect", "rate_limit") or self._whole is None:
+            if error.kind == "connect" or not has_connected or self._whole is None:
                 raise
             return f"it refuses audio faster than real time: {self.without_secrets(str(error))}"
         self._check_heard(probe)

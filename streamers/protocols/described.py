@@ -109,7 +109,8 @@ class DescribedSession(Session):
                 self._latest = (finals or worded)[-1]
             elif self._latest and any(self._latest.segment == each.segment for each in captions):
                 self._latest = None  # it was cleared
-            return self._end_turn(captions) if ends_turn else captions
+            captions = self._end_turn(captions) if ends_turn else captions
+            return captions or (NO_CAPTION if text.strip() else ())
         if ends_turn:
             return self._end_turn([])
         if ready or done:

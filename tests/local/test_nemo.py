@@ -29,7 +29,7 @@ CACHE_AWARE = {
 }
 
 
-def write_tokenizer(folder):
+def write_tokenizer(folder, symbols=()):
     import sentencepiece
 
     sentencepiece.SentencePieceTrainer.train(
@@ -37,17 +37,18 @@ def write_tokenizer(folder):
         model_prefix=str(folder / "tokenizer"),
         model_type="bpe",
         vocab_size=48,
+        user_defined_symbols=list(symbols),
         minloglevel=2,
     )
     (folder / "vocab.txt").write_bytes((folder / "tokenizer.vocab").read_bytes())
 
 
-def build(folder, head, encoder, normalize="NA"):
+def build(folder, head, encoder, normalize="NA", symbols=()):
     import torch
     from nemo.collections.asr import models
     from omegaconf import OmegaConf
 
-    write_tokenizer(folder)
+    write_tokenizer(folder, symbols)
     config = {
         "sample_rate": 16_000,
         "tokenizer": {"dir": str(folder), "type": "bpe"},
@@ -187,6 +188,16 @@ def test_a_word_list_boosts_its_phrases(checkpoint, phrase):
 
     assert "fox" not in text()
     assert "fox" in text(vocabulary=("fox",))
+
+
+@pytest.mark.parametrize("vocabulary", [(), ("fox",)])
+def test_a_language_tag_is_no_word(vocabulary, tmp_path, phrase):
+    checkpoint = build(tmp_path, "rnnt", CACHE_AWARE, symbols=["<en-US>"])
+    model = load(checkpoint, vocabulary=vocabulary)._model
+    model.joint.joint_net[-1].bias.data[model.tokenizer.token_to_id("<en-US>")] = 1000
+    assert steps_of(stream_live, model, phrase)[1][-1] == ""
+    model.decoding.set_strip_lang_tags(False)
+    assert "<en-US>" in steps_of(stream_live, model, phrase)[1][-1]
 
 
 def test_a_lookahead_that_the_model_was_not_trained_with_is_refused(checkpoint):

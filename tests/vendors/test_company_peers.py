@@ -72,7 +72,7 @@ def test_a_stream_gets_through_and_no_secret_is_stored(name, tmp_path):
         serve_planted(data, *["--webrtc"] * (name == "webrtc"), delay="300ms") as url,
         company(tmp_path, url) as (gateway, flags, log),
     ):
-        row = run(tmp_path, data, f"{name}:{gateway}", *flags, "--keep-messages", "--jobs=2")
+        row = run(tmp_path, data, f"{name}:{gateway}", *flags, "--keep-messages", "--continuous")
     assert (row["streams"]["failed"], row["accuracy"]["wer"]) == (0, 0)
     assert f"CONNECT {urlsplit(gateway).netloc}" in log.read_text("utf-8")
     [endpoint] = json.loads((tmp_path / "run" / "run.json").read_bytes())["endpoints"]
