@@ -11,7 +11,7 @@ JOB = "captionbench"
 _DEFAULTS = ScoringSettings()
 _WHERE = "{{ $labels.endpoint }} ({{ $labels.condition }})"
 _DRIFT_MS_PER_MINUTE = 20
-_LOST_S = 10  # of speech: longer than a cue stays up, and leaves time to alert within 30 s
+_LOST_S = 8  # of speech: longer than a cue stays up, and leaves time to alert within 30 s
 _MISFIT_S = 15  # in two minutes
 # A long window says that it matters, and a short one that it is still going on.
 _BURNS = {"critical": ("1h", "5m", 5), "warning": ("6h", "30m", 2)}

@@ -30,7 +30,9 @@ def drift_readings(row: Row) -> Iterator[Reading]:
         yield Reading("Drift", _value(slope), f"{trend_of(slope)} ({_interval(slope)})", stamps)
     else:
         needs = f"{TOO_SHORT}: needs 10 captions over 20 s"
-        hint = "--continuous joins the clips" * (row["streams"]["count"] > 1)
+        hint = "--continuous joins the clips" * (
+            row["streams"]["count"] > 1 and row["route"] != "logged"
+        )
         yield Reading("Drift", "n/a", needs, stamps or hint)
     if slope := slope_at("drift.soak_ms_per_min", row):
         yield _soak(slope, row["drift"].get("soak_span_s") or 0)

@@ -63,7 +63,7 @@ def sound_troubles(row: Row) -> Iterator[str]:
     gaps, share = row["uncaptioned_speech"], row["found"]["share"]
     if gaps["count"]:
         spells = _spells(gaps["count"], "gap", gaps["longest_s"])
-        yield f"{gaps['total_s']:,.1f} s of speech had no captions: {spells}"
+        yield f"{gaps['total_s']:,.1f} s of speech had no captions: {spells}, pauses included"
     if row["misfit"]["count"]:
         yield f"the captions did not fit the sound: {_kinds(row)}"
     if row["timed_words"] and share is not None and share < FEW_FOUND:

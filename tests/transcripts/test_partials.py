@@ -114,6 +114,7 @@ def test_a_slow_endpoint_is_not_taken_for_another_clock(score):
 def test_a_clip_with_no_rows_is_missed_and_an_unknown_one_is_named(score):
     result = score(changed(id=lambda row: row["id"].replace("b", "c")))
     assert (row_of(result)["on_time"]["2"], row_of(result)["accuracy"]["wer"]) == (0.5, 0.5)
+    assert row_of(result)["stalls"]["count"] == 0
     summary = result.summary
     assert (summary["missing_predictions"], summary["extra_predictions"]) == (["b"], ["c"])
 

@@ -163,7 +163,8 @@ def _partial_records(
     for reference in references:
         clip, end = reference.id, reference.duration_s or 0.0
         yield records.StreamOpened(0.0, clip, clip, label, CLEAN)
-        yield records.Connected(0.0, clip, 0.0, 0.0)
+        if clip in messages:  # or it may never have been played, which is no stall
+            yield records.Connected(0.0, clip, 0.0, 0.0)
         yield records.ClipScheduled(0.0, clip, clip, 0.0)
         for at, captions in messages.get(clip, ()):
             end = max(end, at)
