@@ -7,8 +7,6 @@ import captionbench
 from captionbench.api.stored.report import rebuild_reports
 from captionbench.harness.display import DisplayRow
 from captionbench.harness.errors import InputError
-from captionbench.harness.findings import FoundWord, Span
-from captionbench.harness.reference import Reference
 from captionbench.harness.run import records
 from captionbench.harness.run.info import EndpointInfo
 from captionbench.sinks.prometheus.metrics import read_fold
@@ -130,15 +128,10 @@ def test_every_report_is_written_and_has_the_stream_delay(tmp_path, is_placed):
     assert (run / "words.csv").read_text(encoding="utf-8").count("right") == 3
 
 
-def test_a_run_with_no_transcript_is_on_the_returned_timeline_too(tmp_path):
-    words = tuple(FoundWord(w.text, w.start, w.end, w.end + 1.5) for w in SAID.words)
-    log = held_log(SCREENS, records.Examined(55, "s", 0, 20, words, (Span(0, 3),)))
-    endpoint = EndpointInfo("e", "test", returns_media=True)
-    info = replace(run_info(), endpoints=(endpoint,), no_transcript=True)
-    clip = Reference("a", "", duration_s=3, has_text=False)
-    [row] = captionbench.score(write_run(tmp_path / "run", [clip], log, info)).summary["results"]
-    assert (row["latency_ms"]["settled"]["max"], row["stream_delay_ms"]["max"]) == (1500, 40_000)
-    assert row["found"]["share"] == 1
+def test_a_horizon_is_refused_where_no_transcript_gives_it_a_meaning(tmp_path):
+    run = write_run(tmp_path / "run", [], [], replace(run_info(), no_transcript=True))
+    with pytest.raises(InputError, match="--horizon needs a transcript"):
+        captionbench.score(run, horizon="90s")
 
 
 def test_the_horizon_is_an_option(tmp_path):

@@ -12,8 +12,7 @@ from captionbench.harness.findings import Span
 from captionbench.harness.plain_text import clock
 from captionbench.harness.reference import Reference
 from captionbench.harness.run import records
-from captionbench.harness.run.info import RunInfo
-from captionbench.harness.run.placed import on_its_timeline
+from captionbench.harness.run.info import RunInfo, ScoringSettings
 from captionbench.harness.run.records import Record
 from captionbench.harness.scoring.found.right_now import RightNow
 from captionbench.harness.scoring.found.spells import StreamSpells
@@ -36,6 +35,8 @@ def for_no_transcript(info: RunInfo, references: References) -> tuple[RunInfo, R
                 f"{endpoint.label}: its captions come back in a stream, which --no-transcript "
                 "cannot time; give that stream to `captionbench watch`"
             )
+    if info.scoring.horizon_s not in (ScoringSettings().horizon_s, HORIZON_S):
+        raise InputError("--horizon needs a transcript; with none, delays up to 60 s are measured")
     scoring = replace(info.scoring, early_s=EARLY_S, horizon_s=HORIZON_S)
     channel = Reference("", "", language=info.language, has_text=False)
     channels = {(condition, ""): channel for condition in info.conditions}
@@ -88,20 +89,8 @@ class FoundStreams:
             self._end_workers()
         elif name is None or isinstance(record, records.StreamOpened):
             self._feed(record)
-        elif placed := self._placed(self._streams[name].watch, record):
-            self._take(self._streams[name], placed)
-
-    def _placed(self, watch: FoundWatch | None, record: Record) -> Record | None:
-        if not (watch and self._results.returns_media(watch.opened.endpoint)):
-            return record
-        if isinstance(record, records.Returned):
-            watch.returned(record)
-            return None
-        if isinstance(record, records.RowsShown):
-            watch.stream_delay.count_if_late(record)
-        elif isinstance(record, records.HeardLate):
-            watch.stream_delay.heard_late_s = record.shift_s
-        return on_its_timeline(record)
+        else:
+            self._take(self._streams[name], record)
 
     def advance(self, names: list[str], now: float) -> None:
         for stream in [self._streams[name] for name in names]:
