@@ -198,6 +198,13 @@ def test_media_is_stamped_within_one_poll_of_being_listed_and_a_backlog_is_not(w
         assert sound.arrived is None if listed_at < 41 else 0 <= sound.arrived - listed_at < 0.21
 
 
+def test_slow_subtitles_do_not_make_the_media_look_late(watch):
+    origin = Origin()
+    origin.files["text.m3u8"] = lambda o: o.wait(3 * (o.now > 10)) or o.playlist("vtt", o.now, True)
+    timed = [each for each in of_kind(watch(origin, 30), ReturnedSound) if each.arrived]
+    assert max(each.arrived - (each.media_s - 100) for each in timed) < SEGMENT_S + 1.21
+
+
 def test_cues_follow_the_sound_across_the_33_bit_wrap(watch):
     events = watch(Origin(CUES, first_stamp_s=(start_s := WRAP_S - 6)), 26)
     assert [at - start_s for at, _ in screens(events)] == pytest.approx(

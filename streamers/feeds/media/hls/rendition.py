@@ -21,6 +21,7 @@ POLL_S = 0.2
 _LEAST_STALL_S, _STALL_SEGMENTS = 10.0, 3
 _LONGEST_SEGMENT_S = 60.0
 _RETRY_FOR_S = 2.0
+_PROMPT_S = 1.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +50,7 @@ class Rendition:
         self._fetcher, self._cursor, self._now = fetcher, cursor, now
         self._backlog_s, self._most_bytes = backlog_s, most_bytes
         self._text = b""
-        self._listed: deque[tuple[ListedSegment, bool]] = deque()  # and whether we saw it come
+        self._listed: deque[tuple[ListedSegment, float | None]] = deque()  # and when it appeared
         self._header: tuple[Resource | None, bytes] = None, b""
         self._grown_at = self._poll_at = self._fetch_at = now()
         self._failing_since: dict[str, float] = {}
@@ -80,11 +81,13 @@ class Rendition:
     def poll(self) -> None:
         if self._has_ended or self._now() < self._poll_at:
             return
+        # If another rendition kept us waiting, we cannot tell when this one's segments appeared.
+        is_prompt = self._now() - self._poll_at < _PROMPT_S
         self._poll_at = self._now() + POLL_S
         try:
             text, url = self._fetcher.get(self._playlist, limits.PLAYLIST_BYTES)
             if text != self._text:
-                self._read(text, url)
+                self._read(text, url, is_prompt)
         except (StreamUnusable, StartedAgain):
             raise
         except StreamLost as lost:
@@ -94,7 +97,7 @@ class Rendition:
             self.fault = ""
             self._failing_since.pop("playlist", None)
 
-    def _read(self, text: bytes, url: str) -> None:
+    def _read(self, text: bytes, url: str, is_prompt: bool) -> None:
         try:
             playlist, is_joining = read_playlist(text, self._playlist.name), not self._text
         except InputError as error:  # it may have been caught half written
@@ -103,7 +106,8 @@ class Rendition:
         news = self._cursor.news(playlist, url, backlog_s, is_joining)
         self._text, self._has_ended = text, bool(playlist.is_endlist)
         self.target_s = min(playlist.target_duration or 0.0, _LONGEST_SEGMENT_S)
-        self._listed.extend((segment, not is_joining) for segment in news)
+        listed_at = self._now() if is_prompt and not is_joining else None
+        self._listed.extend((segment, listed_at) for segment in news)
         if is_joining and not self._has_ended:
             self.position_s = -sum(segment.lasts_s for segment in news)
         if news:
@@ -113,8 +117,8 @@ class Rendition:
 
     def fetch(self) -> FetchedSegment | None:
         """The next segment. None if it is to be tried again."""
-        segment, is_timed = self._listed[0]
-        data = b""
+        segment, listed_at = self._listed[0]
+        data, asked_at = b"", self._failing_since.get("segment", self._now())
         try:
             if segment.content:
                 if segment.header != self._header[0]:
@@ -133,7 +137,9 @@ class Rendition:
             self._failing_since.pop("segment", None)
         self._listed.popleft()
         self.position_s += segment.lasts_s
-        return FetchedSegment(segment, self._header[1], data, self._now() if is_timed else None)
+        # A player fetches renditions side by side, so the wait for our turn does not count.
+        arrived = None if listed_at is None else listed_at + self._now() - asked_at
+        return FetchedSegment(segment, self._header[1], data, arrived)
 
     def _get(self, resource: Resource | None) -> bytes:
         return self._fetcher.get(resource, self._most_bytes)[0] if resource else b""
