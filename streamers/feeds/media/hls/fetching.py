@@ -10,6 +10,7 @@ import httpx
 from captionbench.harness import limits
 from captionbench.streamers.feeds.media.packets import StreamLost, StreamUnusable
 from captionbench.streamers.feeds.media.source import ReturnSource
+from captionbench.streamers.network.http import client_settings
 
 _SILENCE_S = 5.0
 _MOST_REDIRECTS = 5
@@ -39,13 +40,7 @@ class Fetcher:
     def __init__(self, source: ReturnSource) -> None:
         self._source = source
         self._allowed = (source.options.allow_hosts or "").lower().replace(",", " ").split()
-        self._http = httpx.Client(
-            # With no compression, the size limit counts the bytes that we hold.
-            headers={"User-Agent": "captionbench", "Accept-Encoding": "identity"},
-            verify=source.access.tls,
-            timeout=_SILENCE_S,
-            trust_env=False,
-        )
+        self._http = httpx.Client(**client_settings(source.access), timeout=_SILENCE_S)
 
     def close(self) -> None:
         self._http.close()

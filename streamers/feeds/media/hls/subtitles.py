@@ -13,6 +13,7 @@ from itertools import count, islice
 
 import av
 
+from captionbench.harness import limits
 from captionbench.harness.cues.blocks import Block, blocks_in
 from captionbench.harness.cues.delivered.containers import text_samples
 from captionbench.harness.cues.delivered.hls import timestamp_map_s
@@ -34,7 +35,6 @@ from captionbench.streamers.feeds.media.stamps import unwrapped
 _LONGEST_LAG_S, UNPLACED_LAG_S, _STALLED_LAG_S = 120.0, 45.0, 15.0
 _MARGIN_S, _LONGEST_MARGIN_S = 1.0, 15.0  # for packagers that write a cue only once it has ended
 _CONTEXT_S, _MOST_PAST_CUES = 20.0, 200
-_MOST_CUES = 20_000
 _FAR_S = 300.0
 _LAST_FRAME_S = 0.05
 _WORTH_SAYING_S = 0.1
@@ -201,8 +201,10 @@ class LiveSubtitles:
         return end_s > played_s - far_s and start_s < played_s + far_s
 
     def _hold(self, held: _HeldCues) -> Iterator[Trouble]:
-        if len(self._held) >= _MOST_CUES:
-            yield Trouble(f"more than {_MOST_CUES:,} cues are waiting, so the rest are left out")
+        if len(self._held) >= limits.WAITING_CUES:
+            yield Trouble(
+                f"over {limits.WAITING_CUES:,} cues are waiting, so the rest are left out"
+            )
             return
         told_s, blocks = self._told_s, held.cues.blocks
         late = [block for block in blocks or () if block.start_s < told_s]
