@@ -291,6 +291,14 @@ def test_subtitles_are_chosen_by_language_and_the_others_are_named(watch):
     assert "its text tracks are text0 de" in said(watch(Origin(files=files), 1, track="text2"))
 
 
+def test_subtitles_that_the_master_names_only_later_are_read(watch):
+    at_first = "#EXTM3U\n#EXT-X-STREAM-INF:BANDWIDTH=1000\nmedia.m3u8"
+    origin = Origin(CUES, files={"master.m3u8": lambda o: MASTER if o.now > 9 else at_first})
+    events = watch(origin, 26)
+    assert screens(events)[-2:] == SHOWN[-2:]
+    assert not of_kind(events, Down)
+
+
 def test_empty_subtitles_are_named_within_a_minute(watch):
     assert "no captions have come on subtitles text0 en-GB" in said(watch(Origin(), 60))
 

@@ -14,9 +14,9 @@ from captionbench.streamers.feeds.media.events import (
     ReturnedSound,
     Trouble,
 )
-from captionbench.streamers.feeds.media.findings import Findings
+from captionbench.streamers.feeds.media.findings import ReturnFindings
 from captionbench.streamers.feeds.media.flv import FlvTags
-from captionbench.streamers.feeds.media.playout import Playout
+from captionbench.streamers.feeds.media.playout import ReturnPlayout
 from captionbench.streamers.feeds.media.stamps import WRAP_S
 from tests.support.returned import DELAY_S, beeping, delays_s, of_kind, word
 
@@ -47,7 +47,7 @@ def packets(tmp_path_factory):
 
 
 def played(packets, channel="CC1"):
-    playout = Playout(Findings(channel), patience_s=3)
+    playout = ReturnPlayout(ReturnFindings(channel), patience_s=3)
     return [*(event for packet in packets for event in playout.add(packet)), *playout.close()]
 
 

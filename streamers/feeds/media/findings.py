@@ -8,7 +8,7 @@ from captionbench.streamers.feeds.media.events import Trouble
 _SAID_AFTER_S = {"no sound": 10.0, "other track": 20.0, "no captions": 45.0, "silent": 45.0}
 
 
-class Findings:
+class ReturnFindings:
     """It outlives connections, so that a return which keeps dropping is judged too."""
 
     def __init__(self, channel: str) -> None:

@@ -15,7 +15,7 @@ from captionbench.streamers.feeds.media.events import (
     ReturnedSound,
     ReturnEvent,
 )
-from captionbench.streamers.feeds.media.findings import Findings
+from captionbench.streamers.feeds.media.findings import ReturnFindings
 from captionbench.streamers.feeds.media.packets import MediaPacket
 from captionbench.streamers.feeds.media.sound import SoundDecoder
 from captionbench.streamers.feeds.media.stamps import StampFollower
@@ -37,11 +37,11 @@ class SideCaptions(Protocol):
         """The timeline ends."""
 
 
-class Playout:
+class ReturnPlayout:
     """`patience_s` is how far one track may run ahead of the other."""
 
     def __init__(
-        self, findings: Findings, patience_s: float, side: SideCaptions | None = None
+        self, findings: ReturnFindings, patience_s: float, side: SideCaptions | None = None
     ) -> None:
         self._findings = findings
         self._patience_s = patience_s

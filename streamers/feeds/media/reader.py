@@ -9,10 +9,10 @@ from time import perf_counter
 
 from captionbench.streamers.feeds.media.datagrams import srt_packets, udp_packets
 from captionbench.streamers.feeds.media.events import Began, Down, ReturnEvent, Trouble
-from captionbench.streamers.feeds.media.findings import Findings
+from captionbench.streamers.feeds.media.findings import ReturnFindings
 from captionbench.streamers.feeds.media.hls.following import HlsReturn
 from captionbench.streamers.feeds.media.packets import PlaylistEnded, StreamLost, StreamUnusable
-from captionbench.streamers.feeds.media.playout import Playout
+from captionbench.streamers.feeds.media.playout import ReturnPlayout
 from captionbench.streamers.feeds.media.rtmp import rtmp_packets
 from captionbench.streamers.feeds.media.source import ReturnOptions, ReturnSource, check_return
 
@@ -78,7 +78,7 @@ def _pump(
 
 def _events(source: ReturnSource, stop: threading.Event) -> Iterator[ReturnEvent]:
     track = source.caption_track or ""
-    findings = Findings(track if track.startswith("CC") else "CC1")
+    findings = ReturnFindings(track if track.startswith("CC") else "CC1")
     hls = HlsReturn(source, findings, stop)
     if source.is_open_to_any_key:
         yield Trouble("any stream key is accepted here, so let only the captioner reach this port")
@@ -102,9 +102,9 @@ def _events(source: ReturnSource, stop: threading.Event) -> Iterator[ReturnEvent
 
 
 def _muxed(
-    source: ReturnSource, findings: Findings, stop: threading.Event
+    source: ReturnSource, findings: ReturnFindings, stop: threading.Event
 ) -> Iterator[ReturnEvent]:
-    playout = Playout(findings, _INTERLEAVED_WITHIN_S)
+    playout = ReturnPlayout(findings, _INTERLEAVED_WITHIN_S)
     try:
         for packet in _PACKETS[source.url.scheme](source, stop):
             yield from playout.add(packet)

@@ -10,7 +10,7 @@ from time import perf_counter
 from captionbench.harness import limits
 from captionbench.harness.errors import InputError
 from captionbench.streamers.feeds.media.events import ReturnEvent, Trouble
-from captionbench.streamers.feeds.media.findings import Findings
+from captionbench.streamers.feeds.media.findings import ReturnFindings
 from captionbench.streamers.feeds.media.hls.fetching import Fetcher, Resource
 from captionbench.streamers.feeds.media.hls.listing import PlaylistCursor, StartedAgain
 from captionbench.streamers.feeds.media.hls.master import ChosenPlaylists, chosen_playlists
@@ -28,7 +28,7 @@ from captionbench.streamers.feeds.media.packets import (
     StreamLost,
     StreamUnusable,
 )
-from captionbench.streamers.feeds.media.playout import Playout
+from captionbench.streamers.feeds.media.playout import ReturnPlayout
 from captionbench.streamers.feeds.media.source import ReturnSource
 
 # How much of a live playlist is read on joining: of a stream that was on before we came, and of
@@ -36,6 +36,7 @@ from captionbench.streamers.feeds.media.source import ReturnSource
 _BACKLOG_S, _AWAITED_BACKLOG_S, _TEXT_LEAD_S = 10.0, 120.0, 60.0
 _LEAST_PATIENCE_S = 3.0
 _SPLICE_WAIT_S = 30.0  # for a rendition that lags to reach a discontinuity
+_LOOK_AGAIN_S, _LOOK_SELDOM_S = 1.0, 15.0  # at a master playlist that lacks something
 _MOST_MISSED = 3  # segments in a row
 
 
@@ -43,7 +44,7 @@ class HlsReturn:
     def __init__(
         self,
         source: ReturnSource,
-        findings: Findings,
+        findings: ReturnFindings,
         stop: threading.Event,
         now: Callable[[], float] = perf_counter,
     ) -> None:
@@ -65,12 +66,8 @@ class HlsReturn:
             self._backlog_s = _AWAITED_BACKLOG_S
 
     def _followed(self, fetcher: Fetcher) -> Iterator[ReturnEvent]:
-        address = Resource(self._source.url.geturl())
-        text, url = fetcher.get(address, limits.PLAYLIST_BYTES)
-        if not text.strip():
-            raise StreamLost(f"{address.name}: is empty")
-        master = read_playlist(text, address.name)
-        chosen = chosen_playlists(master, url, self._source, fetcher.allows)
+        """Returns if the master playlist comes to name more."""
+        chosen = self._chosen(fetcher)
         self._findings.subtitles = chosen.subtitles
         self._findings.other_subtitles = chosen.other_subtitles
         yield from map(Trouble, chosen.notes)
@@ -78,13 +75,38 @@ class HlsReturn:
         for lane in lanes.values():
             lane.rendition.poll()
         presentation = _Presentation(lanes, chosen, self._findings, self._now)
+        joined_at = looked_at = self._now()
         try:
             while not self._stop.is_set():
                 yield from presentation.step()
                 self._stop.wait(presentation.idle_s)
+                wait_s = min(max(_LOOK_AGAIN_S, (looked_at - joined_at) / 10), _LOOK_SELDOM_S)
+                if self._now() - looked_at > wait_s:
+                    looked_at = self._now()
+                    if self._has_grown(chosen, fetcher):
+                        yield from presentation.close()
+                        return
         except (StreamLost, InputError):
             yield from presentation.close()
             raise
+
+    def _chosen(self, fetcher: Fetcher) -> ChosenPlaylists:
+        address = Resource(self._source.url.geturl())
+        text, url = fetcher.get(address, limits.PLAYLIST_BYTES)
+        if not text.strip():
+            raise StreamLost(f"{address.name}: is empty")
+        master = read_playlist(text, address.name)
+        return chosen_playlists(master, url, self._source, fetcher.allows)
+
+    def _has_grown(self, chosen: ChosenPlaylists, fetcher: Fetcher) -> bool:
+        """A packager may name each rendition only once it has written a segment of it."""
+        has_captions = self._findings.has_captions or "text" in chosen.urls
+        if has_captions and self._findings.has_samples:
+            return False
+        try:
+            return self._chosen(fetcher).urls.keys() > chosen.urls.keys()
+        except (StreamLost, InputError):
+            return False
 
     def _lane(self, role: str, url: str, fetcher: Fetcher) -> "_Lane":
         is_text = role == "text"
@@ -113,7 +135,7 @@ class _Presentation:
         self,
         lanes: dict[str, _Lane],
         chosen: ChosenPlaylists,
-        findings: Findings,
+        findings: ReturnFindings,
         now: Callable[[], float],
     ) -> None:
         self._lanes, self._sound_track, self._now = lanes, chosen.sound_track, now
@@ -122,7 +144,7 @@ class _Presentation:
         self._subtitles = LiveSubtitles()
         longest_s = max(lane.rendition.target_s for lane in self._media)
         patience_s = max(_LEAST_PATIENCE_S, 3 * longest_s * ("sound" in lanes))
-        self._playout = Playout(findings, patience_s, self._subtitles if self._text else None)
+        self._playout = ReturnPlayout(findings, patience_s, self._subtitles if self._text else None)
         self._period: int | None = None
         self._joined_at = now()
         self._paired_at = now()  # when the subtitles were last in the media's period

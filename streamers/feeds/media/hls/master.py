@@ -8,7 +8,7 @@ from captionbench.harness.cues.delivered.reading import ReadOptions
 from captionbench.harness.cues.delivered.tracks import TextTrack, chosen_track, listed_tracks
 from captionbench.streamers.feeds.media.demuxing import chosen_sound
 from captionbench.streamers.feeds.media.hls.fetching import address_in
-from captionbench.streamers.feeds.media.packets import StreamUnusable
+from captionbench.streamers.feeds.media.packets import StreamLost, StreamUnusable
 from captionbench.streamers.feeds.media.source import ReturnSource
 
 _PICTURE_CODECS = ("avc", "hvc", "hev")
@@ -41,7 +41,7 @@ def chosen_playlists(
         return not is_allowed, not has_picture, not has_captions, about.bandwidth or 0
 
     if not master.playlists:
-        raise StreamUnusable("its master playlist names no picture or sound")
+        raise StreamLost("its master playlist names no picture or sound")
     variant = min(master.playlists, key=rank)
     chosen = ChosenPlaylists({"main": address_in(url, variant.uri)}, source.sound_track)
     about = variant.stream_info
