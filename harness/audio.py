@@ -30,7 +30,7 @@ class MemoryAudio:
         yield self.samples
 
 
-def resample(blocks: Iterable[Samples], from_rate: int, to_rate: int) -> Iterator[Samples]:
+def resample(blocks: Iterable[Samples], from_rate: float, to_rate: int) -> Iterator[Samples]:
     if from_rate == to_rate:
         yield from blocks
         return

@@ -8,7 +8,8 @@ from captionbench.cli.run_flags import AsJson, ScenarioArgument, with_run_flags
 
 
 @with_run_flags(
-    "streams", "jobs", "stress", "batch", "junit", "no-audio", "monitor", "group-by", "window"
+    *("streams", "jobs", "stress", "batch", "junit", "no-audio", "monitor", "group-by", "window"),
+    "no-transcript",
 )
 def command(
     scenario: ScenarioArgument = None,

@@ -24,6 +24,7 @@ Flag = tuple[str, Any, str | None, str | None, str]
 FLAGS: tuple[Flag, ...] = (
     ("data", Texts, "PATH", _AUDIO, "A dataset: a folder, a manifest or a built-in suite."),
     ("audio-source", str | None, "SOURCE", _AUDIO, "For DeafBench: auto, human or synthetic."),
+    ("no-transcript", bool | None, None, _AUDIO, "Time the captions' own words; gives no WER."),
     ("clip", Texts, "NAME", _AUDIO, "Only this clip, by id, file name or path."),
     ("subset", Texts, "NAME", _AUDIO, "Only this subset."),
     ("language", str | None, "CODE", _AUDIO, "The speech's language, if the dataset does not say."),

@@ -7,7 +7,7 @@ from captionbench.cli.findings import show_finding
 from captionbench.cli.run_flags import AsJson, ScenarioArgument, with_run_flags
 
 
-@with_run_flags("junit", "monitor", "max-audio-hours")
+@with_run_flags("junit", "monitor", "max-audio-hours", "no-transcript")
 def command(
     scenario: ScenarioArgument = None,
     *,

@@ -1,6 +1,7 @@
 """Audio made ready ahead of the clock: decoded, stressed, resampled, and laid on disk as PCM."""
 
 import hashlib
+import math
 import os
 import platform
 import shutil
@@ -121,6 +122,9 @@ def _write_clip(file: BinaryIO, clip: Clip, sample_rate: int) -> SpooledClip:
     said = [word.end for word in words or () if word.basis != "unspoken"]
     said += (stretch.end for stretch in clip.reference.stretches)
     ends = None if words is None else tuple(sorted(said))
+    if words is None and not clip.reference.has_text:  # no word can be missed, so cut it anywhere
+        seconds = audio.samples / sample_rate
+        ends = (*range(1, math.ceil(seconds)), seconds)
     return SpooledClip(
         clip.reference.id, audio, background, ends, digest.hexdigest(), clip.reference.language
     )

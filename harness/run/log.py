@@ -10,6 +10,9 @@ import shutil
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
+from heapq import merge
+from itertools import chain
+from operator import attrgetter
 from pathlib import Path
 from typing import Self
 
@@ -20,6 +23,7 @@ from captionbench.harness.limits import LINE_BYTES
 from captionbench.harness.machine.durable import make_durable
 from captionbench.harness.run.records import Invalidated, Record
 
+FINDER = "finder"  # the series that holds the findings of a run with no transcript
 PART_BYTES = 16 * 2**20
 _RESERVE_BYTES = 256 * 2**10
 
@@ -112,8 +116,11 @@ class LogReader:
         for first_part in sorted(self._folder.glob("[!.]*-000000.jsonl*")):
             worker = first_part.name.rpartition("-")[0]
             self._workers.setdefault(worker, _WorkerLog(self._folder, worker))
-        for log in self._workers.values():
-            yield from log.new_records()
+        series = [log.new_records() for log in self._workers.values()]
+        # Captions wait in memory for their findings, so those must not be read last.
+        yield from (
+            merge(*series, key=attrgetter("at")) if FINDER in self._workers else chain(*series)
+        )
 
     def compress_closed_parts(self) -> None:
         for log in self._workers.values():

@@ -48,13 +48,15 @@ _LAYOUTS = (
 )
 
 
-def find(path: Path, language: str | None, audio_source: AudioSource | None) -> Found:
+def find(
+    path: Path, language: str | None, audio_source: AudioSource | None, with_text: bool = True
+) -> Found:
     """What is at `path`. With no `audio_source`, audio need not be there."""
     if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
         raise InputError(f"{path}: no such file or folder")
     if (path / "run.json").is_file():
         raise InputError(f"{path}: a run folder, not a dataset")
-    read = _LayoutReader(language, with_audio=audio_source is not None)
+    read = _LayoutReader(language, audio_source is not None, with_text)
     found = read.folder(path) if path.is_dir() else read.file(path)
     check_unique([(entry.reference.id, entry.place) for entry in found.entries])
     found = replace(found, entries=list(map(marked_up, found.entries)))
@@ -62,13 +64,14 @@ def find(path: Path, language: str | None, audio_source: AudioSource | None) -> 
     # Only where its audio lies says that a DeafBench dataset is synthetic.
     if audio_source or (found.root / "audio-synthetic").is_dir():
         found = with_audio_files(found, files, audio_source or "auto")
-    return with_time_files(found, files)
+    return with_time_files(found, files) if with_text else found
 
 
 @dataclass(frozen=True)
 class _LayoutReader:
     language: str | None
     with_audio: bool
+    with_text: bool
 
     def folder(self, folder: Path) -> Found:
         files = files_under(folder)
@@ -107,6 +110,8 @@ class _LayoutReader:
             layout = next((each.name for each in _LAYOUTS if _matching(each, [path])), "manifest")
             return self._listed(layout, [path])
         is_audio = path.suffix.lower() in AUDIO_SUFFIXES
+        if not (is_audio or self.with_text):
+            raise InputError(f"{path}: not a recording; give --data one, a folder or a manifest")
         if not is_audio and not name.endswith(pairs.TRANSCRIPT_ENDINGS):
             raise InputError(
                 f"{path}: not a kind of file that holds references; use a manifest (.jsonl, .csv, "
@@ -149,7 +154,11 @@ class _LayoutReader:
             layout, entries = "LJ Speech", corpora.read_ljspeech(paths[0], self.language or "en")
         else:
             entries = read_manifests(
-                paths, self.language, with_audio=self.with_audio, note=notes.append
+                paths,
+                self.language,
+                with_audio=self.with_audio,
+                with_text=self.with_text,
+                note=notes.append,
             )
             if any(path.parent != root for path in paths):
                 entries = _with_folders_as_subsets(entries, root)
@@ -160,6 +169,8 @@ class _LayoutReader:
         return Found(layout, root, entries, paths, notes=notes, keywords=keywords)
 
     def _pairs(self, folder: Path, files: Sequence[Path]) -> Found:
+        if not self.with_text:
+            return pairs.read_recordings(folder, files, self.language or "en")
         return pairs.read_pairs(folder, files, self.language, with_audio=self.with_audio)
 
 

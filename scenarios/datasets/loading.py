@@ -34,12 +34,15 @@ def load_dataset(
     subsets: Sequence[str] = (),
     track: str | int | None = None,
     channel: str | int | None = None,
+    with_text: bool = True,
 ) -> Dataset:
     """Every file is decoded once here, so that a bad one is refused before a run, not during it.
 
     `clips` and `subsets` only spare opening audio that `select` would drop: call that as well.
     """
-    found = find_dataset(Path(path), language, audio_source)
+    found = find_dataset(Path(path), language, audio_source, with_text)
+    if not (with_text or found.entries):
+        raise InputError(f"{path}: holds no recordings")
     check_not_empty(found, Path(path))
     selectors = Selectors(clips, subsets)
     entries = [e for e in found.entries if selectors.take(e.reference, e.audio)] or found.entries
@@ -49,7 +52,8 @@ def load_dataset(
     recordings = Recordings(name, found.entries, track, channel)
     loaded = [recordings.clip(entry) for entry in entries]
     unpaired = [f"left out: {some_of(found.unpaired)}"] if found.unpaired else []
-    notes = [*found.notes, *unpaired, *empty_notes(entries), *recordings.notes()]
+    empty = empty_notes(entries) if with_text else []
+    notes = [*found.notes, *unpaired, *empty, *recordings.notes()]
     return Dataset(
         name,
         loaded,
@@ -101,10 +105,12 @@ def fingerprint(clips: Iterable[Clip]) -> str:
     return hashlib.sha256(b"\n".join(parts)).hexdigest()[:16]
 
 
-def find_dataset(path: Path, language: str | None, audio_source: str) -> Found:
+def find_dataset(
+    path: Path, language: str | None, audio_source: str, with_text: bool = True
+) -> Found:
     for source in get_args(AudioSource):
         if source == audio_source.lower():
-            return find(path, _language(language), source)
+            return find(path, _language(language), source, with_text)
     raise unknown_choice("audio source", audio_source, get_args(AudioSource))
 
 
@@ -157,5 +163,5 @@ def check_not_empty(found: Found, path: Path) -> None:
         seen = f" (unpaired: {some_of(found.unpaired)})" if found.unpaired else ""
         raise InputError(
             f"{path}: no clips found{seen}; give a manifest with a clip a line, or put x.txt "
-            "beside each x.wav"
+            "beside each x.wav (`run --no-transcript` needs neither)"
         )

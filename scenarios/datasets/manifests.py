@@ -3,6 +3,7 @@
 They differ in little but the names of their columns, so one reader takes them all.
 """
 
+import dataclasses
 import hashlib
 import math
 import re
@@ -59,6 +60,7 @@ def read_manifests(
     language: str | None,
     *,
     with_audio: bool,
+    with_text: bool = True,
     note: Callable[[str], None] = lambda _note: None,
 ) -> list[Entry]:
     rows = [
@@ -67,10 +69,12 @@ def read_manifests(
         for row in read_rows(path, TEXT_COLUMNS, _LABEL_COLUMNS)
     ]
     columns: Sequence[str] = TEXT_COLUMNS
-    if column := reference_column(rows):
+    if not with_text:
+        rows = [dataclasses.replace(row, fields={**row.fields, "text": ""}) for row in rows]
+    elif column := reference_column(rows):
         note(f'the references are read from the column "{column}"')
         columns = [column, *columns]
-    if chunks.are_chunks(rows):
+    if with_text and chunks.are_chunks(rows):
         rows = _as_sessions(rows, columns, with_audio)
     ids = row_ids(rows, note)
     return [_entry(row, name, language, columns) for row, name in zip(rows, ids, strict=True)]

@@ -87,6 +87,16 @@ def read_pairs(
     return Found("audio and transcripts", root, entries, sources, unpaired, notes)
 
 
+def read_recordings(root: Path, files: Sequence[Path], language: str) -> Found:
+    """Every audio file, whatever lies beside it."""
+    audio, entries = _audio_by_stem(files), []
+    repeats = Counter(stem.name for stem in audio)
+    for stem, path in sorted(audio.items()):
+        name = stem.name if repeats[stem.name] == 1 else stem.relative_to(root).as_posix()
+        entries.append(Entry(str(path), Reference(name, "", language=language), path))
+    return Found("recordings", root, entries, ())
+
+
 def _endings_in(root: Path) -> Sequence[str]:
     """A dataset that was frozen without subtitles or STM files gains none."""
     frozen = read_lock(root)

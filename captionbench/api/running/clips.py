@@ -7,8 +7,10 @@ from pathlib import Path
 from captionbench.api.running.scenario import Scenario
 from captionbench.harness.clip import Condition, Dataset
 from captionbench.harness.progress import Progress
+from captionbench.harness.reference import Reference
 from captionbench.harness.scoring.markup.references import as_written
 from captionbench.scenarios.datasets import load_dataset, select
+from captionbench.scenarios.datasets.loading import fingerprint
 from captionbench.scenarios.stress import Stress, conditions
 from captionbench.scenarios.suites import load_suite, names_a_suite
 from captionbench.scenarios.word_times import with_word_times
@@ -16,7 +18,19 @@ from captionbench.scenarios.word_times import with_word_times
 
 def load_datasets(scenario: Scenario) -> list[Dataset]:
     datasets = [_load(name, scenario) for name in scenario.data or ["demo"]]
-    return select(datasets, scenario.clip, scenario.subset)
+    datasets = select(datasets, scenario.clip, scenario.subset)
+    return datasets if scenario.transcript else [*map(_without_transcripts, datasets)]
+
+
+def _without_transcripts(dataset: Dataset) -> Dataset:
+    clips = [replace(clip, reference=_without_text(clip.reference)) for clip in dataset.clips]
+    return replace(dataset, clips=clips, fingerprint=fingerprint(clips), keywords={}, intents={})
+
+
+def _without_text(reference: Reference) -> Reference:
+    kept = "duration_s", "language", "speech", "dataset", "subset", "speaker", "columns"
+    fields = {name: getattr(reference, name) for name in kept}
+    return Reference(reference.id, "", has_text=False, **fields)
 
 
 def _load(name: str, scenario: Scenario) -> Dataset:
@@ -30,6 +44,7 @@ def _load(name: str, scenario: Scenario) -> Dataset:
         subsets=scenario.subset,
         track=scenario.track,
         channel=scenario.channel,
+        with_text=scenario.transcript,
     )
 
 
@@ -43,6 +58,7 @@ def timed_conditions(
     if scenario.literal:
         clips = [replace(clip, reference=as_written(clip.reference)) for clip in clips]
     # Whole clips have no timing, but stress needs to know where the speech is.
-    if not scenario.batch or stresses or any(clip.stressors for clip in clips):
+    needs_times = not scenario.batch or stresses or any(clip.stressors for clip in clips)
+    if needs_times and scenario.transcript:
         clips = with_word_times(clips, progress)
     return conditions(clips, stresses, scenario.seed)

@@ -5,15 +5,17 @@ import itertools
 import os
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, Unpack
 
 from captionbench.api.running.clips import load_datasets, timed_conditions
 from captionbench.api.running.endpoints import plan_endpoints
 from captionbench.api.running.estimate import estimate, within_cap
+from captionbench.api.running.finding import finding_words
 from captionbench.api.running.languages import RunLanguages
 from captionbench.api.running.live_scoring import LiveScorer, LiveSinks, Scored
 from captionbench.api.running.run_json import describe_endpoint, describe_run, store_inputs
@@ -135,20 +137,28 @@ class Job:
                 )
             if not playback.batch:
                 progress(str(planned))
-            scored = runner.run(self._play_and_score(run_plan, folder))
+            scored = runner.run(self._play_and_score(run_plan, folder, best))
         return conclude(scenario, folder, scored, progress)
 
-    async def _play_and_score(self, run_plan: RunPlan, folder: RunFolder) -> Scored:
+    async def _play_and_score(
+        self, run_plan: RunPlan, folder: RunFolder, spools: Mapping[str, Spool]
+    ) -> Scored:
         scenario = self.scenario
         sinks = LiveSinks(self.progress is not None, scenario.metrics_host, scenario.metrics_port)
         processes = scenario.processes or (1 if scenario.monitor else processes_needed(run_plan))
+        finding = (
+            nullcontext
+            if scenario.transcript
+            else partial(finding_words, folder, spools, self.progress or silent)
+        )
         async with (
             prepared_workers(run_plan, processes, scenario.cluster) as workers,
             LiveScorer(folder, sinks) as scorer,
         ):
             with Reserve(folder.log) as reserve:
                 try:
-                    await play(run_plan, workers, folder)
+                    async with finding():
+                        await play(run_plan, workers, folder)
                 except HarnessError as error:
                     reserve.log_failure(str(error))
             return await scorer.finish()
@@ -209,6 +219,11 @@ def _check_fit(
         if target.traits.one_stream and playback.lanes > 1:
             raise InputError(
                 f"{target.label} plays one stream at a time; drop --jobs and --streams"
+            )
+        if target.traits.returns_media and not scenario.transcript:
+            raise InputError(
+                f"{target.label}: its captions come back in a stream, which --no-transcript "
+                "cannot time; give that stream to `captionbench watch`"
             )
         if scenario.batch and target.traits.route != "batch":
             raise InputError(f"{target.label} takes only live audio; drop --batch")

@@ -84,6 +84,7 @@ def describe_run(
             *([_vocabulary_note(scenario, scoring, endpoints)] if scoring.vocabulary else []),
         ),
         versions=_versions(),
+        no_transcript=not scenario.transcript,
         machine=_machine(),
         stressors=tuple(condition.name for condition in conditions if condition.is_stressor),
     )

@@ -50,6 +50,8 @@ class RunOptions(TypedDict, total=False):
     require: _Texts | None
     junit: _Path | None
     out: _Path | None
+    transcript: bool | None
+    no_transcript: bool | None
     audio: bool | None
     no_audio: bool | None
     report: bool | None

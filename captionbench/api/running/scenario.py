@@ -21,6 +21,7 @@ Count = Annotated[int, Meta(ge=1)]
 class Scenario(Struct, frozen=True, omit_defaults=True):
     data: tuple[str, ...] = ()
     audio_source: Literal["auto", "human", "synthetic"] = "auto"
+    transcript: bool = True
     clip: tuple[str, ...] = ()
     subset: tuple[str, ...] = ()
     language: str | None = None
@@ -101,7 +102,7 @@ def _tidy(given: Mapping[str, Any]) -> dict[str, Any]:
     """Names as flags or as Python writes them, and one value where a list may stand."""
     named = {name.lower().replace("-", "_"): value for name, value in given.items()}
     options = plain_values(Scenario, named)
-    for name in options.keys() & {"no_audio", "no_report"}:
+    for name in options.keys() & {"no_audio", "no_report", "no_transcript"}:
         if isinstance(options[name], bool):
             options[name.removeprefix("no_")] = not options.pop(name)
     if isinstance(options.get("option"), str):

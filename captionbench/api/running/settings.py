@@ -14,6 +14,7 @@ from captionbench.harness.errors import InputError
 from captionbench.harness.options import read_seconds
 from captionbench.harness.run.info import ScoringSettings
 from captionbench.harness.scoring.display.settings import with_screen
+from captionbench.harness.scoring.found.waiting import HORIZON_S
 from captionbench.harness.scoring.horizon import read_horizon
 from captionbench.harness.scoring.rows.groups import known_fields
 from captionbench.harness.scoring.text.normalisers import known_normaliser
@@ -34,6 +35,10 @@ def playback_of(scenario: Scenario, datasets: Sequence[Dataset]) -> Playback:
         raise InputError(f"the streams take {ramp_s:g} s to start; give a longer --duration")
     if scenario.batch and (duration_s or scenario.continuous):
         raise InputError("--batch sends each clip whole and once: drop --continuous and --duration")
+    if scenario.batch and not scenario.transcript:
+        raise InputError("--batch gives only accuracy, and --no-transcript none; drop one of them")
+    # With no transcript, captions are awaited for as long as they can be found.
+    usual = ScoringSettings() if scenario.transcript else ScoringSettings(horizon_s=HORIZON_S)
     continuous = scenario.continuous
     if continuous is None:
         continuous = not scenario.batch and all(dataset.continuous for dataset in datasets)
@@ -43,7 +48,7 @@ def playback_of(scenario: Scenario, datasets: Sequence[Dataset]) -> Playback:
         scenario.streams,
         duration_s,
         ramp_s,
-        read_horizon(scenario.horizon, ScoringSettings()),
+        read_horizon(scenario.horizon, usual),
         scenario.batch,
         scenario.keep_messages,
         scenario.seed,
