@@ -23,7 +23,7 @@ def setup_notes(info: RunInfo, references: Collection[Reference]) -> Iterator[st
         if each.route == "watched" and each.settings.get("timed_by") == "arrival":
             yield (
                 f"The captions of {each.label} come apart from its sound, so both are timed as "
-                "they arrive here. The delay reads low by however long the sound is held on its way."
+                "they arrive here. The delay reads low by as long as the sound is held up."
             )
     clips = {each.id: each for each in reversed(list(references))}.values()  # the clean ones
     said = sum(len(each.words or ()) for each in clips)
