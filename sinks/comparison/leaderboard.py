@@ -29,7 +29,12 @@ def ranking_table(comparison: Comparison) -> Table:
     name = summary_tables.namer([entry.row for entry in comparison.entries])
     if not has_transcript(comparison.entries[0].row):
         unranked = (
-            ({"Run": entry.name} | name(entry.row), entry.row) for entry in comparison.entries
+            (
+                {"Run": entry.name, "Timing": "" if entry.valid else "not judged"}
+                | name(entry.row),
+                entry.row,
+            )
+            for entry in comparison.entries
         )
         return summary_tables.headline_table("Side by side, not ranked", unranked).without(
             "Endpoint"
