@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from captionbench.api.stored.compare import compare
     from captionbench.api.stored.result import Result
     from captionbench.api.stored.score import score
+    from captionbench.api.watching.job import watch
     from captionbench.harness.captions import Caption, CaptionWord
     from captionbench.harness.errors import CaptionbenchError
     from captionbench.harness.scoring.summary import Row, Summary
@@ -31,6 +32,7 @@ __all__ = [
     "compare",
     "run",
     "score",
+    "watch",
 ]
 
 # Imported on first use, so that `--help` and every child process start quickly.
@@ -46,6 +48,7 @@ _HOMES = {
     "compare": "api.stored.compare",
     "run": "api.running.job",
     "score": "api.stored.score",
+    "watch": "api.watching.job",
 }
 
 

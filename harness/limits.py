@@ -23,3 +23,6 @@ MEDIA_SEGMENT_BYTES = 128 * 2**20
 SUBTITLE_SEGMENT_BYTES = 2**20
 FETCH_S = 30
 WAITING_CUES = 20_000
+CHANNELS = 64  # in one watch
+KEPT_MOMENTS = 4  # of each kind, for each watched channel
+KEPT_MOMENT_S = 30

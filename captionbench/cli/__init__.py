@@ -19,7 +19,7 @@ from captionbench.harness.plain_text import printable, shortened
 
 # Each is the function `command` of the module of that name.
 _COMMANDS = {
-    "Start here": ("run", "score", "report", "compare", "list"),
+    "Start here": ("run", "watch", "score", "report", "compare", "list"),
     "Find the limit": ("capacity", "sweep"),
     "Check the instrument": ("calibrate", "serve", "conform"),
     "Make and check datasets": ("record", "scene", "render", "freeze", "contamination"),

@@ -22,7 +22,9 @@ from captionbench.harness.errors import InputError
 from captionbench.harness.machine.player_clock import Shift, on_player_clock
 
 # Playlist formats are left out: they would open other files and hosts.
-_CONTAINERS = "wav,w64,flac,mp3,ogg,mov,mp4,m4a,aac,aiff,matroska,webm,nistsphere,au,caf,mpegts"
+_CONTAINERS = (
+    "wav,w64,flac,mp3,ogg,mov,mp4,m4a,aac,aiff,matroska,webm,nistsphere,au,caf,mpegts,mpeg,flv"
+)
 AUDIO_SUFFIXES = frozenset({
     ".wav", ".w64", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".m4a", ".mp4", ".mov", ".aac",
     ".aif", ".aiff", ".mka", ".mkv", ".webm", ".sph", ".au", ".caf", ".ts", ".m2ts", ".mts",

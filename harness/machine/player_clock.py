@@ -15,7 +15,7 @@ from av.container import InputContainer
 from av.stream import Disposition, Stream
 
 _TRANSPORT_STREAM = "mpegts"
-_STAMPED = ("mov", "matroska", "ogg", _TRANSPORT_STREAM)  # the others only count samples
+_STAMPED = ("mov", "matroska", "ogg", "flv", "mpeg", _TRANSPORT_STREAM)  # others count samples
 _ON_TIME_S = 0.01  # Matroska rounds to milliseconds, and Vorbis and Opus start a few off
 _JITTER_S = 0.03
 _WITNESSES = 12  # frames that must agree on a change, so that one bad stamp moves nothing

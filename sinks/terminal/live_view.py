@@ -48,6 +48,7 @@ class LiveView:
     def __init__(self, console: Console, info: RunInfo) -> None:
         self._console = console
         self._info = info
+        self._is_watch = any(each.route == "watched" for each in info.endpoints)
         self._now = 0.0
         self._status_at = 0.0
         self._screens: dict[str, _Pane] = {}
@@ -102,8 +103,8 @@ class LiveView:
         screen = self._screen_of(record.stream)
         if screen is None:
             return
-        # A soak's captions would fill a log file for days.
-        as_lines = not self._live.is_started and not self._info.soak
+        # The captions of a soak or a long recording would fill a log file.
+        as_lines = not self._live.is_started and not self._info.soak and not self._is_watch
         for caption in record.captions:
             before = screen.segments.get(caption.segment)
             screen.segments[caption.segment] = caption

@@ -13,6 +13,7 @@ from captionbench.harness.audio import Samples
 from captionbench.harness.display import Display
 
 SOUND_RATE = 16_000
+NOTHING_YET = "nothing has come yet"  # ends the reason of a `Down` while the first try goes on
 
 
 @dataclass(frozen=True, slots=True)

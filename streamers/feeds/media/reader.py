@@ -5,10 +5,11 @@ import queue
 import threading
 from collections.abc import Generator, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from time import perf_counter
 
 from captionbench.streamers.feeds.media.datagrams import srt_packets, udp_packets
-from captionbench.streamers.feeds.media.events import Began, Down, ReturnEvent, Trouble
+from captionbench.streamers.feeds.media.events import NOTHING_YET, Began, Down, ReturnEvent, Trouble
 from captionbench.streamers.feeds.media.findings import ReturnFindings
 from captionbench.streamers.feeds.media.hls.following import HlsReturn
 from captionbench.streamers.feeds.media.packets import PlaylistEnded, StreamLost, StreamUnusable
@@ -28,19 +29,20 @@ _TROUBLE_AGAIN_S = 600.0
 
 
 def read_return(
-    source: str, options: ReturnOptions, stop: threading.Event | None = None
+    source: str, options: ReturnOptions, stop: threading.Event | None = None, whole: bool = False
 ) -> Generator[ReturnEvent, None, None]:
     """Goes on until `stop` is set, from any thread, or until it is closed.
 
     While there is no stream, it gives `Down` each second. A thread of its own does the reading, so
-    times of arrival hold even if the caller is busy for a while.
+    times of arrival hold even if the caller is busy for a while. With `whole`, a playlist that has
+    already ended is read from its start.
     """
-    checked = check_return(source, options)
+    checked = replace(check_return(source, options), is_read_whole=whole)
     waiting: queue.Queue[ReturnEvent | Exception] = queue.Queue(_MOST_WAITING)
     ending = threading.Event()
     thread = threading.Thread(target=_pump, args=(checked, waiting, ending), daemon=True)
     thread.start()
-    down: Down | None = Down(f"{checked.shown}: nothing has come yet")
+    down: Down | None = Down(f"{checked.shown}: {NOTHING_YET}")
     told_at = perf_counter()
     try:
         while not (stop and stop.is_set()):

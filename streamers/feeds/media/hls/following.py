@@ -49,7 +49,8 @@ class HlsReturn:
         now: Callable[[], float] = perf_counter,
     ) -> None:
         self._source, self._findings, self._stop, self._now = source, findings, stop, now
-        self._cursors: defaultdict[str, PlaylistCursor] = defaultdict(PlaylistCursor)
+        self._cursors: defaultdict[str, PlaylistCursor]
+        self._cursors = defaultdict(lambda: PlaylistCursor(source.is_read_whole))
         self._backlog_s = _BACKLOG_S
 
     def connection(self) -> Iterator[ReturnEvent]:

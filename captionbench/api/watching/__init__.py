@@ -1,0 +1,1 @@
+"""Watching channels and recordings that come with no transcript; start reading at `job.py`."""

@@ -1,0 +1,134 @@
+"""One channel's log: its sound and captions go in, and records come out in order of time."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from captionbench.api.watching.second_recogniser import Sampler
+from captionbench.api.watching.worst_moments import WorstMoments
+from captionbench.harness.audio import Samples
+from captionbench.harness.captions import Note
+from captionbench.harness.errors import FailureKind
+from captionbench.harness.plain_text import one_line
+from captionbench.harness.run import records
+from captionbench.harness.run.info import CLEAN
+from captionbench.harness.run.log import LogBuffer
+from captionbench.harness.run.records import Record
+from captionbench.scenarios.finding import SAMPLE_RATE, WordFinder
+
+Shown = records.CaptionsShown | records.RowsShown
+
+_PIECE_SAMPLES = SAMPLE_RATE // 4  # so that the finder never hears far past the clock
+
+
+class Channel:
+    """A worker with one stream, on the stream's own clock. Only `pass_to` moves that clock."""
+
+    def __init__(
+        self,
+        label: str,
+        worker: str,
+        finder: WordFinder,
+        output: Callable[[bytes], None],
+        moments: WorstMoments | None = None,
+        sampler: Sampler | None = None,
+    ) -> None:
+        self.label = label
+        self.now = 0.0
+        self.is_up = False
+        self._worker = worker
+        self._finder = finder
+        self._output = output
+        self._sampler = sampler
+        self._followers: list[WordFinder | WorstMoments | Sampler]
+        self._followers = [each for each in (finder, moments, sampler) if each is not None]
+        self._buffer = LogBuffer()
+        self._sound: deque[tuple[float, Samples]] = deque()
+        self._shown: deque[Shown] = deque()
+        self._failure: str | None = None
+        self._log(records.WorkerStarted(0.0, worker))
+        self._log(records.StreamOpened(0.0, label, worker, label, CLEAN))
+
+    def hear(self, start: float, samples: Samples) -> None:
+        for first in range(0, len(samples), _PIECE_SAMPLES):
+            piece = samples[first : first + _PIECE_SAMPLES]
+            self._sound.append((start + first / SAMPLE_RATE, piece))
+
+    def show(self, shown: Shown) -> None:
+        """What comes too late for its time is shown now."""
+        self._shown.append(shown)
+
+    def pass_to(self, at: float) -> None:
+        """All the sound and captions before `at` have been given."""
+        while (second := math.floor(self.now) + 1.0) <= at:
+            self._play_until(second)
+            for record in self._finder.advance(second):
+                self._log(record)
+            self._log_opinions(wait=False)
+            self._log(records.Tick(second, self._worker))
+            self._flush()
+        self._play_until(round(at, 6))
+
+    def come_up(self, connect_s: float) -> None:
+        self.is_up, self._failure = True, None
+        self._log(records.Connected(self.now, self.label, round(connect_s, 6), self.now))
+        self._flush()
+
+    def go_down(self, reason: str) -> None:
+        """An outage is one failure, however often the reader tries again."""
+        while self._shown:
+            self._log(replace(self._shown.popleft(), at=self.now))
+        if self._failure is None:
+            kind: FailureKind = "dropped" if self.is_up else "connect"
+            self._log(records.Failure(self.now, self.label, kind, one_line(reason)))
+        elif reason != self._failure:
+            self.warn(reason)
+        self._failure = reason
+        self._disconnect()
+        self._flush()
+
+    def warn(self, message: str) -> None:
+        self.add(records.Noted(self.now, self.label, Note("warning", one_line(message))))
+
+    def add(self, record: Record) -> None:
+        self._log(replace(record, at=self.now))
+        self._flush()
+
+    def end(self) -> None:
+        for record in self._finder.finish(self.now):
+            self._log(record)
+        self._log_opinions(wait=True)
+        self._disconnect()
+        self._log(records.StreamEnded(self.now, self.label, "finished"))
+        self._log(records.WorkerEnded(self.now, self._worker, "finished"))
+        self._flush()
+
+    def _play_until(self, at: float) -> None:
+        while self._sound and self._sound[0][0] < at:
+            start, samples = self._sound.popleft()
+            for follower in self._followers:
+                follower.hear(start, samples)
+        while self._shown and self._shown[0].at <= at:
+            shown = self._shown.popleft()
+            self.now = max(self.now, round(shown.at, 6))
+            self._log(replace(shown, at=self.now))
+        self.now = max(self.now, at)
+
+    def _log_opinions(self, wait: bool) -> None:
+        for record in self._sampler.answers(wait) if self._sampler else ():
+            self.add(record)
+
+    def _disconnect(self) -> None:
+        if self.is_up:
+            self.is_up = False
+            self._log(records.Disconnected(self.now, self.label, self.now))
+
+    def _log(self, record: Record) -> None:
+        self._buffer.append(record)
+        for follower in self._followers:
+            follower.see(record)
+
+    def _flush(self) -> None:
+        self._output(self._buffer.take())
