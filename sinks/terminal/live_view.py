@@ -42,6 +42,7 @@ class _Pane:
     title: str
     stream: str
     segments: dict[int, Caption] = field(default_factory=dict)
+    has_rows: bool = False
 
 
 class LiveView:
@@ -74,6 +75,8 @@ class LiveView:
             case Connected(stream=stream) if screen := self._screen_of(stream):
                 screen.segments.clear()
             case StreamEnded(stream=stream):
+                if (screen := self._screen_of(stream)) and screen.has_rows:
+                    self._show_rows(RowsShown(record.at, stream))
                 del self._endpoint_of[stream]
             case Failure(stream=stream):
                 self._failures[self._endpoint_of[stream]] += 1
@@ -118,6 +121,7 @@ class LiveView:
         """As lines, a row is printed once it has left or moved up, and so is whole."""
         if screen := self._screen_of(record.stream):
             texts = [text for row in record.rows if (text := row.text.strip())]
+            screen.has_rows = True
             before = [caption.text for caption in screen.segments.values()]
             screen.segments = {at: Caption(at, text, True) for at, text in enumerate(texts)}
             if before and not self._live.is_started and not self._info.soak:

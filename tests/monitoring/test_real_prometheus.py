@@ -111,7 +111,8 @@ def test_every_panels_query_returns_numbers_with_every_label_of_its_legend(watch
             assert all(f"{{{{{name}}}}}" in target["legendFormat"] for name in labels), title
             assert target["legendFormat"].count("{{") == len(labels), title
     assert len(queries) > 50
-    assert empty == []
+    # These endpoints return no media, so theirs is NaN. tests/returned reads its value.
+    assert [title for _, title, _ in empty] == ["Stream delay"]
 
 
 def test_the_selectors_narrow_every_panel_but_the_harnesss_own(watched):

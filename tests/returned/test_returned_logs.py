@@ -1,7 +1,11 @@
 """The fold and the wording, on made-up logs of a stream that comes back."""
 
+import io
+import re
+
 import pytest
 from msgspec.structs import replace
+from rich.console import Console
 
 import captionbench
 from captionbench.api.stored.report import rebuild_reports
@@ -10,6 +14,7 @@ from captionbench.harness.errors import InputError
 from captionbench.harness.run import records
 from captionbench.harness.run.info import EndpointInfo
 from captionbench.sinks.prometheus.metrics import read_fold
+from captionbench.sinks.terminal.live_view import LiveView
 from captionbench.sinks.wording import remarks
 from captionbench.sinks.wording.scorecard import readings
 from tests.support.held_media import returned_fold, score_returned
@@ -68,6 +73,16 @@ def test_a_doubled_word_does_not_move_a_short_loop_to_its_next_lap():
             screens[4 * lap + number + 3.5] = " ".join(words)
     log = held_log(screens, until=30, starts={4.0 * lap: "a" for lap in range(12)})
     assert score_returned([SAID], log).settled[:12] == [2.5] * 12
+
+
+def test_the_live_view_prints_each_row_once_it_is_whole():
+    out = io.StringIO()
+    view = LiveView(Console(file=out), run_info())
+    screens = [("go",), ("good da",), ("good day",), ("good day", "t"), ("good day", "to you")]
+    shown = [records.RowsShown(at, "s", rows(*texts)) for at, texts in enumerate(screens, 1)]
+    for record in stream_log({0.0: "a"}, {}, *shown):
+        view.record(record)
+    assert re.findall("e: (.*)", out.getvalue()) == ["good day", "to you"]
 
 
 def test_windows_have_the_stream_delay():
