@@ -243,6 +243,11 @@ def test_after_an_outage_no_segment_is_read_twice_or_lost(watch):
     assert screens(events)[-2:] == SHOWN[-2:]
 
 
+def test_cues_that_ran_ahead_of_an_outage_are_shown_once_after_it(watch):
+    events = watch(Origin(CUES, text_lag_s=-8, window=9, outage=(9, 14)), 26)
+    assert [each for each in screens(events) if each[1]] == SHOWN[::2]
+
+
 def test_one_failed_request_is_no_outage(watch):
     events = watch(Origin(CUES, outage=(7.9, 9)), 26)
     assert screens(events) == SHOWN

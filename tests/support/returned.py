@@ -117,7 +117,7 @@ class Reading(list):
         deadline = time.monotonic() + seconds
         while not is_so(self):
             assert time.monotonic() < deadline, [e for e in self if not hasattr(e, "media_s")][-9:]
-            time.sleep(0.01)
+            time.sleep(0.05)
 
 
 @contextmanager

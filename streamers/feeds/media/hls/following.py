@@ -52,6 +52,7 @@ class HlsReturn:
         self._cursors: defaultdict[str, PlaylistCursor]
         self._cursors = defaultdict(lambda: PlaylistCursor(source.is_read_whole))
         self._backlog_s = _BACKLOG_S
+        self._subtitles = LiveSubtitles()
 
     def connection(self) -> Iterator[ReturnEvent]:
         """From the master playlist until the stream is lost, going on from the last connection."""
@@ -64,6 +65,9 @@ class HlsReturn:
         except InputError as error:
             raise StreamUnusable(str(error)) from error
         finally:
+            # Cues that were ahead of the media have been fetched but not shown.
+            self._cursors.pop("text", None)
+            self._subtitles.forget_unread()
             self._backlog_s = _AWAITED_BACKLOG_S
 
     def _followed(self, fetcher: Fetcher) -> Iterator[ReturnEvent]:
@@ -75,7 +79,7 @@ class HlsReturn:
         lanes = {role: self._lane(role, url, fetcher) for role, url in chosen.urls.items()}
         for lane in lanes.values():
             lane.rendition.poll()
-        presentation = _Presentation(lanes, chosen, self._findings, self._now)
+        presentation = _Presentation(lanes, chosen, self._subtitles, self._findings, self._now)
         joined_at = looked_at = self._now()
         try:
             while not self._stop.is_set():
@@ -136,13 +140,14 @@ class _Presentation:
         self,
         lanes: dict[str, _Lane],
         chosen: ChosenPlaylists,
+        subtitles: LiveSubtitles,
         findings: ReturnFindings,
         now: Callable[[], float],
     ) -> None:
         self._lanes, self._sound_track, self._now = lanes, chosen.sound_track, now
         self._text = lanes.get("text")
         self._media = [lane for lane in lanes.values() if lane is not self._text]
-        self._subtitles = LiveSubtitles()
+        self._subtitles = subtitles
         longest_s = max(lane.rendition.target_s for lane in self._media)
         patience_s = max(_LEAST_PATIENCE_S, 3 * longest_s * ("sound" in lanes))
         self._playout = ReturnPlayout(findings, patience_s, self._subtitles if self._text else None)

@@ -61,6 +61,7 @@ class LiveSubtitles:
         self._unread: list[FetchedSegment] = []
         self._parts = count()
         self._margin_s = _MARGIN_S
+        self._ended_s = math.inf  # where the last timeline did
         self._arrived: float | None = None
         self._start_timeline()
 
@@ -92,9 +93,12 @@ class LiveSubtitles:
         yield from self._tell(first_s, played_s + _LAST_FRAME_S)
         if not self._is_blank:
             yield ReturnedScreen(Display(self._told_s), self._arrived)
+        self._ended_s = self._told_s
         self._start_timeline()
 
     def _tell(self, first_s: float, known_s: float) -> Iterator[ReturnedScreen]:
+        if self._told_s == -math.inf and abs(first_s - self._ended_s) < _MARGIN_S:
+            self._told_s = self._ended_s  # it goes on where it stopped, so nothing is shown twice
         near = self._held[: bisect_right(self._held, known_s + _CONTEXT_S, key=_start_s)]
         displays = cue_displays([held.cues for held in near])
         new = [display for display in displays if self._told_s <= display.at < known_s]
