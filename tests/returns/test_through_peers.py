@@ -1,5 +1,6 @@
 """Captions lie against their sound as they were planted, through programs that others wrote."""
 
+import os
 import socket
 import time
 
@@ -7,7 +8,13 @@ import psutil
 import pytest
 import trustme
 
-from captionbench.streamers.feeds.media.events import Began, Down, ReturnedSound, Trouble
+from captionbench.streamers.feeds.media.events import (
+    Began,
+    Down,
+    ReturnedScreen,
+    ReturnedSound,
+    Trouble,
+)
 from tests.support.media_peers import (
     ffmpeg,
     mediamtx,
@@ -106,6 +113,15 @@ def test_mediamtx_which_refuses_readers_until_it_has_a_stream(programme, tmp_pat
     program("srt-live-transmit")
     with mediamtx(tmp_path) as server, reading(getattr(server, way)("out")) as events:
         events.wait_for(len)
+        send(programme, server.srt("out", "publish") + "&pkt_size=1316")
+        until_down(events)
+    assert_as_planted(events, first=2, last=SECONDS - 2)
+
+
+def test_srt_is_still_tried_after_many_refusals(programme, tmp_path):
+    program("srt-live-transmit")
+    with mediamtx(tmp_path) as server, reading(server.srt("out")) as events:
+        time.sleep(15)
         send(programme, server.srt("out", "publish") + "&pkt_size=1316")
         until_down(events)
     assert_as_planted(events, first=2, last=SECONDS - 2)
@@ -245,3 +261,48 @@ def test_hls_from_shaka_packager(tmp_path, media, sound, text):
 def _shaka_stream(source, stream, kind):
     header = f",init_segment={stream}.mp4" * (kind == "m4s")
     return f"in={source},stream={stream},segment_template={stream}$Number$.{kind}{header}"
+
+
+@pytest.mark.parametrize("text", ["vtt", "vtt+mp4", "ttml+mp4"])
+def test_live_subtitles_from_shaka_packager(tmp_path, text):
+    programme = beeping(tmp_path / "in.ts", 12, None, start_s=1)
+    for name in ("media", "cues"):
+        os.mkfifo(tmp_path / name)
+    streams = [
+        *(_shaka_stream("media", each, "m4s") for each in ("video", "audio")),
+        _shaka_stream("cues", "text", "vtt" if text == "vtt" else "m4s")
+        + f",input_format=webvtt,format={text}",
+    ]
+    live = """--io_block_size 4096 --segment_duration 1 --transport_stream_timestamp_offset_ms 0
+        --hls_playlist_type LIVE --time_shift_buffer_depth 8 --hls_master_playlist_output a.m3u8"""
+    paced = ["-re", "-copyts", "-i", programme, "-c", "copy", "-muxdelay", 0, "-f", "mpegts"]
+    with (
+        served_folder(tmp_path) as web,
+        reading(f"{web}/a.m3u8") as events,
+        shaka_packager(*streams, *live.split(), cwd=tmp_path),
+        ffmpeg(*paced, tmp_path / "media"),
+        (tmp_path / "cues").open("w") as cues,
+    ):
+        print("WEBVTT\n", file=cues, flush=True)
+        events.wait_for(lambda _: (tmp_path / "video1.m4s").exists())
+        for second in range(16):
+            times = f"00:{1.5 + second:06.3f} --> 00:{2.5 + second:06.3f}"
+            filler = "NOTE " + "x" * 4096  # it reads whole blocks
+            print(f"{times}\n{word(second)}\n\n{filler}\n", file=cues, flush=True)
+            time.sleep(1)
+        events.wait_for(lambda so_far: "W7" in dict(delays_s(so_far[:])))
+    # At first its master playlist names only some of the renditions.
+    last = max(at for at, event in enumerate(events) if isinstance(event, Began))
+    joined_s = of_kind(events[last:], ReturnedSound)[0].media_s
+    early = [each for each in of_kind(events, ReturnedScreen) if each.display.at < joined_s + 1]
+    assert_as_planted([each for each in events[last:] if each not in early], first=6)
+    assert of_kind(events, ReturnedScreen)[-1].arrived
+
+
+def test_multicast_from_ffmpeg_on_loopback(programme):
+    url = f"udp://239.255.0.1:{unused_port(socket.SOCK_DGRAM)}?localaddr=127.0.0.1"
+    with reading(url) as events:
+        events.wait_for(len)
+        send(programme, f"{url}&ttl=0&pkt_size=1316")
+        until_down(events)
+    assert_as_planted(events)

@@ -20,6 +20,7 @@ from captionbench.streamers.feeds.media.source import SRT_PROGRAM, ReturnSource
 
 _SILENCE_S = 5.0
 _UNREADABLE_S = 10.0
+_CALL_S = 10.0
 _LOOK_UP_EVERY_S = 0.05
 _MOST_WAITING = 20_000  # datagrams
 _SOCKET_BYTES = 2**23
@@ -76,8 +77,15 @@ def udp_packets(source: ReturnSource, stop: threading.Event) -> Iterator[MediaPa
 
 def srt_packets(source: ReturnSource, stop: threading.Event) -> Iterator[MediaPacket]:
     with _bound("127.0.0.1", 0) as receiver, _relay(source, receiver.getsockname()[1]) as relay:
-        has_come = False
-        for packet in _packets(receiver, source, stop, lambda: relay.poll() is not None):
+        has_come, called_at = False, perf_counter()
+
+        def has_ended() -> bool:
+            is_unanswered = (
+                not (has_come or source.listens) and perf_counter() - called_at > _CALL_S
+            )
+            return is_unanswered or relay.poll() is not None
+
+        for packet in _packets(receiver, source, stop, has_ended):
             has_come = True
             yield packet
     if has_come:
@@ -127,18 +135,32 @@ def _bound(host: str, port: int, interface: str = "") -> Iterator[socket.socket]
 def _relay(source: ReturnSource, port: int) -> Iterator["subprocess.Popen[bytes]"]:
     # On Linux, it then cannot outlive this thread.
     tied = ["setpriv", "--pdeathsig", "KILL"] if shutil.which("setpriv") else []
-    command = [SRT_PROGRAM, "-q", "-a:no", _srt_address(source), f"udp://127.0.0.1:{port}"]
+    command = [SRT_PROGRAM, "-a:no", _srt_address(source), f"udp://127.0.0.1:{port}"]
     null = subprocess.DEVNULL
     try:
         relay = subprocess.Popen(
-            [*tied, *command], stdin=null, stdout=null, stderr=null, start_new_session=True
+            [*tied, *command],
+            stdin=null,
+            stdout=null,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
         )
     except OSError as error:
         raise StreamLost(f"{SRT_PROGRAM} cannot be started ({error.strerror})") from error
+    watcher = threading.Thread(target=_end_if_refused, args=(relay, source), daemon=True)
+    watcher.start()
     with relay:
         try:
             yield relay
         finally:
+            relay.kill()
+            watcher.join()
+
+
+def _end_if_refused(relay: "subprocess.Popen[bytes]", source: ReturnSource) -> None:
+    """After about one refusal in ten, it would otherwise wait for ever."""
+    for line in relay.stderr or ():
+        if b"REJECT reported" in line and not source.listens:
             relay.kill()
 
 
