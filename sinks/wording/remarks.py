@@ -82,7 +82,11 @@ def _troubles(row: Row, valid: bool) -> Iterator[str]:
         if spells["total_s"] >= 0.05:
             total = f"{counted(spells['count'], kind)}, {spells['total_s']:,.1f} s in all"
             yield "; ".join([total, *(caveats(f"{kind}s.total_s", row) if valid else [NOT_JUDGED])])
-    if (retries := row["retries"])["count"] or retries["rate_limits"]:
+    retries = row["retries"]
+    if retries["rate_limits"] and not (retries["count"] or retries["lost_s"]):
+        waits = counted(retries["rate_limits"], "wait")
+        yield f"{waits} for a limit on new connections, outside the clock and in no delay"
+    elif retries["count"] or retries["rate_limits"]:
         waits = "retries: {count:,}, waits for the rate limit: {rate_limits:,}".format_map(retries)
         yield f"{retries['lost_s']:,.1f} s lost ({waits})"
     if row["unscored_words"]:

@@ -92,6 +92,18 @@ async def test_audiobenchs_own_models_work_by_their_names():
         create_endpoint(EndpointSpec("a", "audiobench", "whisper-tiny", language="de"))
 
 
+@pytest.mark.slow
+@pytest.mark.skipif(not find_spec("audiobench"), reason="needs audiobench")
+async def test_audiobenchs_whisper_asks_for_its_size(tmp_path, monkeypatch):
+    (tmp_path / "whisper.py").write_text(
+        "class load_model(str):\n    def transcribe(self, audio, **_): return {'text': self}",
+        encoding="utf-8",
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    spec = EndpointSpec("a", "audiobench", "whisper-base.en", batch=True)
+    assert (await play_once(spec, silence(1)))[1].text == "base.en"
+
+
 def bangs(seconds, at_s, rate=16_000):
     samples = np.zeros(seconds * rate, np.float32)
     for time_s in at_s:
