@@ -63,10 +63,10 @@ class Account:
         self._found = [*(span for span in self._found[:-1] if span.end > since), *self._found[-1:]]
         self._unfound = [each for each in self._unfound if each.word.shown_at > since - 15]
         unfound = [*self._unfound, *(self._unplaced(w, self.delay_s, math.inf) for w in still_open)]
-        if not is_last:
-            decided = max(until - _UNDECIDED_S, self._found[-1].end if self._found else since)
-        else:  # the captions for the last words were still to come
-            decided = min(until, now - max(self.delays_s, default=0))
+        found_until = self._found[-1].end if self._found else since
+        decided = until if is_last else max(until - _UNDECIDED_S, found_until)
+        # When a stream ends, the captions for its last speech are still to come.
+        decided = min(decided, max(now - max(self.delays_s, default=0), found_until))
 
         first = frame_at(since + _UNDECIDED_S * 3)
         speech = self._sound.speech(first, frame_at(until)) >= IS_SPEECH

@@ -5,9 +5,11 @@ do not explain it, it waits until the longest delay has passed, and is sought in
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from captionbench.harness.audio import Samples
@@ -22,7 +24,7 @@ from captionbench.scenarios.finding.beyond_chance import (
 )
 from captionbench.scenarios.finding.open_words import OpenWords, SoughtWord
 from captionbench.scenarios.finding.seeking import sightings
-from captionbench.scenarios.finding.sound import IS_SPEECH, HeldSound, frame_at, spans_of
+from captionbench.scenarios.finding.sound import IS_SPEECH, Flags, HeldSound, frame_at, spans_of
 from captionbench.scenarios.word_times.hearing import FRAMES_PER_S
 
 # In frames.
@@ -37,6 +39,31 @@ _LEEWAY_S = 4.0  # beyond the usual delay
 _PARTIAL_S = 20.0  # a word that has stood so long is as good as final
 
 Finding = SpeechHeard | Examined
+
+
+@dataclass(frozen=True)
+class _Window:
+    """Frames that are sought together. One that is longer than usual has no sound."""
+
+    start: int
+    stop: int
+    is_last: bool
+
+    @property
+    def sound_stop(self) -> int:
+        return min(self.stop, self.start + _WINDOW)
+
+    @property
+    def edge(self) -> int:
+        return self.stop if self.is_last else self.stop - _EDGE
+
+    def explained_until(self, speech: Flags, found: Iterable[FoundWord]) -> int | None:
+        """Up to the speech that follows the last word found. None if that is little."""
+        cut = max((frame_at(word.end) for word in found), default=self.start)
+        following = np.flatnonzero(speech[cut - self.start :])
+        silent_until = cut + int(following[0]) - _LEAD_IN if len(following) else self.edge
+        cut = max(cut, min(silent_until, self.edge))
+        return cut if cut >= self.start + _LEAST_PIECE else None
 
 
 class WordFinder:
@@ -67,11 +94,11 @@ class WordFinder:
     def advance(self, now: float) -> list[Finding]:
         """All the captions until `now` have been given."""
         self._sound.give_up_before(now - _LATE_SOUND_S)
-        return [*self._speech_heard(now), *self._pieces(now, None)]
+        return [*self._speech_heard(now), *self._pieces(now)]
 
     def finish(self, now: float) -> list[Finding]:
-        last_frame = self._sound.close()
-        return [*self._speech_heard(now), *self._pieces(now, last_frame)]
+        self._sound.close()
+        return [*self._speech_heard(now), *self._pieces(now)]
 
     def _speech_heard(self, now: float) -> Iterator[SpeechHeard]:
         start = self._sound.first_frame if self._speech_told is None else self._speech_told
@@ -81,98 +108,83 @@ class WordFinder:
                 yield SpeechHeard(now, self._stream, span.start, span.end)
             self._speech_told = start = stop
 
-    def _pieces(self, now: float, last_frame: int | None) -> Iterator[Examined]:
-        while (
-            start := self._sound.first_frame if self._examined is None else self._examined
-        ) is not None:
-            heard = self._sound.until if last_frame is None else last_frame
-            stop = max(start + _WINDOW, self._sound.next_frame(start))
-            if heard <= start or (heard < stop and last_frame is None):
-                return
-            is_last = last_frame is not None and stop >= last_frame
-            piece = self._piece(start, min(stop, heard), now, last_frame is not None, is_last)
-            if piece is None:
-                return
+    def _pieces(self, now: float) -> Iterator[Examined]:
+        while (window := self._next_window()) and (piece := self._piece(window, now)):
             yield piece
 
-    def _piece(
-        self, start: int, stop: int, now: float, has_ended: bool, is_last: bool
-    ) -> Examined | None:
-        stop_s = stop / FRAMES_PER_S
-        usual = stop_s + max(self._account.delays_s, default=0) + _LEEWAY_S
-        known = math.inf if has_ended else now
-        if known < (stop_s + LATEST_S if self._has_tried else min(usual, stop_s + LATEST_S)):
+    def _next_window(self) -> _Window | None:
+        sound = self._sound
+        start = sound.first_frame if self._examined is None else self._examined
+        heard = sound.until if sound.last_frame is None else sound.last_frame
+        if start is None or heard <= start:
+            return None
+        stop = max(start + _WINDOW, sound.next_frame(start))
+        if sound.last_frame is not None and stop >= heard:
+            return _Window(start, heard, is_last=True)
+        return _Window(start, stop, is_last=False) if stop <= heard else None
+
+    def _piece(self, window: _Window, now: float) -> Examined | None:
+        """None while it waits for captions."""
+        known = now if self._sound.last_frame is None else math.inf
+        latest = window.stop / FRAMES_PER_S + LATEST_S
+        usual = window.stop / FRAMES_PER_S + max(self._account.delays_s, default=0)
+        if known < (latest if self._has_tried else min(usual + _LEEWAY_S, latest)):
             return None
         words = self._words.words(known)
-        heard_stop = min(stop, start + _WINDOW)
-        speech = self._sound.speech(start, heard_stop) >= IS_SPEECH
-        edge = stop if is_last else stop - _EDGE
-
-        def settled(found: dict[int, FoundWord], least: int) -> int:
-            """Until the speech that follows the last word found."""
-            cut = max([start + least, *(frame_at(word.end) for word in found.values())])
-            following = speech[cut - start :].nonzero()[0]
-            return max(
-                cut, min(cut + int(following[0]) - _LEAD_IN if len(following) else edge, edge)
-            )
-
+        speech = self._sound.speech(window.start, window.sound_stop) >= IS_SPEECH
         if speech.sum() < _LEAST_SPEECH:
-            return self._examined_until(start, edge, words, {}, now, is_last)
-        if not self._has_tried and not is_last:
-            is_open = (w.shown_at < usual - _LEEWAY_S and not w.is_final for w in words)
-            if known < min(usual + _PARTIAL_S, stop_s + LATEST_S) and any(is_open):
+            return self._examined_until(window.edge, window, words, {}, now)
+        if not self._has_tried and not window.is_last:
+            may_change = any(word.shown_at < usual and not word.is_final for word in words)
+            if may_change and known < min(usual + _PARTIAL_S, latest):
                 return None
             self._has_tried = True
-            found = self._seek(start, heard_stop, words, usual, edge)
-            if (cut := settled(found, 0)) >= start + _LEAST_PIECE:
-                return self._examined_until(start, cut, words, found, now, is_last)
-        if known < stop_s + LATEST_S:
+            found = self._seek(window, words, usual + _LEEWAY_S)
+            if cut := window.explained_until(speech, found.values()):
+                return self._examined_until(cut, window, words, found, now)
+        if known < latest:
             return None
-        found = self._seek(start, heard_stop, words, stop_s + LATEST_S, edge)
-        has_found_enough = found and settled(found, 0) >= start + _LEAST_PIECE
-        cut = stop if is_last else settled(found, 0 if has_found_enough else _UNEXPLAINED_PIECE)
-        return self._examined_until(start, cut, words, found, now, is_last)
+        found = self._seek(window, words, latest)
+        cut = window.explained_until(speech, found.values()) or window.start + _UNEXPLAINED_PIECE
+        return self._examined_until(
+            window.stop if window.is_last else cut, window, words, found, now
+        )
 
     def _seek(
-        self, start: int, stop: int, words: Sequence[SoughtWord], shown_by: float, edge: int
+        self, window: _Window, words: Sequence[SoughtWord], shown_by: float
     ) -> dict[int, FoundWord]:
-        count = max(
-            (at for at, word in enumerate(words, 1) if word.shown_at <= shown_by), default=0
-        )
-        if not count:
+        shown = (count for count, word in enumerate(words, 1) if word.shown_at <= shown_by)
+        if not (words := words[: max(shown, default=0)]):
             return {}
         with _threads().limit(limits=1, user_api="blas"):  # on matrices this small, more only spin
-            window = self._sound.window(start, stop)
-            seen = sightings(window, [word.text for word in words[:count]], self._language)
-        speech_s = (window.speech >= IS_SPEECH).sum() / FRAMES_PER_S
-        found = words_beyond_chance(seen, words[:count], speech_s, self._account.vouching_delays_s)
-        return {at: word for at, word in found.items() if frame_at(word.end) <= edge}
+            heard = self._sound.window(window.start, window.sound_stop)
+            seen = sightings(heard, words, self._language)
+        speech_s = (heard.speech >= IS_SPEECH).sum() / FRAMES_PER_S
+        found = words_beyond_chance(seen, words, speech_s, self._account.vouching_delays_s)
+        return {at: word for at, word in found.items() if frame_at(word.end) <= window.edge}
 
     def _examined_until(
         self,
-        start: int,
-        stop: int,
+        cut: int,
+        window: _Window,
         words: Sequence[SoughtWord],
         found: dict[int, FoundWord],
         now: float,
-        is_last: bool,
     ) -> Examined:
-        start_s, end_s = start / FRAMES_PER_S, stop / FRAMES_PER_S
-        # No later sound can hold a word that was shown so early.
-        too_early = math.inf if is_last else end_s + EARLIEST_S
-        closed = next(
-            (at for at, word in enumerate(words) if word.shown_at >= too_early), len(words)
-        )
+        start_s, end_s = window.start / FRAMES_PER_S, cut / FRAMES_PER_S
+        # No later sound can hold a word that was shown before this.
+        earliest = math.inf if window.is_last else end_s + EARLIEST_S
+        closed = next((at for at, w in enumerate(words) if w.shown_at >= earliest), len(words))
         closed = max(closed, max(found, default=-1) + 1)
         self._account.close(words[:closed], found)
         if closed:
             self._words.close_through(words[closed - 1])
-        gaps, misfits = self._account.faults(end_s, words[closed:], now, is_last=is_last)
-        speech = spans_of(self._sound.speech(start, min(stop, start + _WINDOW)) >= IS_SPEECH, start)
-        self._examined, self._has_tried = stop, False
-        self._sound.forget(stop, frame_at(end_s - REMEMBERED_S))
-        findings = tuple(found.values()), tuple(speech), tuple(gaps), tuple(misfits)
-        return Examined(now, self._stream, start_s, end_s, *findings)
+        gaps, misfits = self._account.faults(end_s, words[closed:], now, is_last=window.is_last)
+        speech = self._sound.speech(window.start, min(cut, window.sound_stop)) >= IS_SPEECH
+        self._examined, self._has_tried = cut, False
+        self._sound.forget(cut, frame_at(end_s - REMEMBERED_S))
+        findings = tuple(found.values()), tuple(spans_of(speech, window.start))
+        return Examined(now, self._stream, start_s, end_s, *findings, tuple(gaps), tuple(misfits))
 
 
 @cache

@@ -15,8 +15,9 @@ _LEAST_REPEATED = 15
 _MOST_WORDS = 200  # that are judged together
 _REMEMBERED_WORDS = 1_000
 _REPEATED_SHARE = 0.8
-_ENGLISH_SHARE = 0.8
+_NOT_ENGLISH_SHARE, _ENGLISH_SHARE = 0.7, 0.9  # of words that the English dictionary has
 _EXAMPLE_WORDS = 8
+_GOES_ON_S = 10.0
 _FROZEN_S = 10.0  # of a gap, under one screen
 _STILL_SCREENS = 32
 
@@ -29,6 +30,12 @@ class UnfoundRun:
         self._words: list[tuple[UnfoundWord, bool]] = []  # and whether the sound was clear there
         self._texts: deque[tuple[str, ...]] = deque(maxlen=_REMEMBERED_WORDS)
         self._told_until = -math.inf
+        self._found = 0
+
+    @property
+    def _hears_the_language(self) -> bool:
+        """Outside English, words that are not found may only be spelt unlike their sound."""
+        return self._language == "en" or self._found >= _LEAST_WORDS
 
     def add(self, unfound: UnfoundWord, could_be_heard: bool) -> None:
         self._texts.append(plain(unfound.word.text))
@@ -38,20 +45,21 @@ class UnfoundRun:
         misfits = self.misfits()
         self._texts.append(plain(found_text))
         self._words, self._told_until = [], -math.inf
+        self._found += 1
         return misfits
 
     def misfits(self) -> list[Misfit]:
         """The part that has not been told yet."""
-        new = [(each, is_clear) for each, is_clear in self._words if not each.fits_nothing]
-        kind = self._kind(len(new)) if new else None
-        start = max(new[0][0].word.shown_at, self._told_until) if new else 0.0
-        if kind is None or (end := new[-1][0].word.shown_at) <= self._told_until:
+        new = [each for each, _ in self._words if each.word.shown_at > self._told_until]
+        if not new or (kind := self._kind(len(new))) is None:
             return []
-        for each, _ in new:
+        times = [each.word.shown_at for each in new]
+        start, end = min(times), max(times)
+        for each in new:
             each.fits_nothing = kind != "other_language"  # which may be a translation
-        start = self._told_until if start - self._told_until < _FROZEN_S else start
+        start = self._told_until if start - self._told_until < _GOES_ON_S else start
         self._told_until = end
-        example = " ".join(each.word.text for each, _ in new[:_EXAMPLE_WORDS])
+        example = " ".join(each.word.text for each in new[:_EXAMPLE_WORDS])
         return [Misfit(kind, start, end, example)]
 
     def _kind(self, new: int) -> MisfitKind | None:
@@ -62,10 +70,12 @@ class UnfoundRun:
         if len(judged) < _LEAST_WORDS:
             return None
         parts = [part for each, _ in judged for part in plain(each.word.text) if part.isalpha()]
-        reads_as_english = sum(map(is_english, parts)) >= _ENGLISH_SHARE * len(parts)
-        if parts and reads_as_english != (self._language == "en"):
+        english = sum(map(is_english, parts))
+        if self._language == "en" and english < _NOT_ENGLISH_SHARE * len(parts):
             return "other_language"
-        return "other_programme" if could_be_heard else None
+        if self._language != "en" and english > _ENGLISH_SHARE * len(parts):
+            return "other_language"
+        return "other_programme" if could_be_heard and self._hears_the_language else None
 
     def _repeated_share(self, count: int) -> float:
         """Of the last `count` words, by whether the three that end with each came before."""

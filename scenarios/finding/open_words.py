@@ -1,17 +1,21 @@
 """The caption words that are still sought, read from the screen just as the fold reads them."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from captionbench.harness.display import Display
 from captionbench.harness.run.records import CaptionsShown, Connected, Record, RowsShown
 from captionbench.harness.scoring.display.delivered import DisplayWords, Message
 from captionbench.harness.scoring.timing.screen import Screen
-from captionbench.harness.scoring.timing.segment import LinkWatch
+from captionbench.harness.scoring.timing.segment import LinkWatch, Token
 from captionbench.harness.scoring.timing.tokens import UNSPOKEN, Reader, join_words
 
 # Several times what anybody says while a word is sought. Past it, the oldest are let go.
 _MOST_TOKENS = 2_000
+_MOST_REPLACED = 4
+_REVISED_WITHIN_S = 30.0
 _is_a_note = re.compile(r"\(.*|.*\)|[^a-z]+:").fullmatch  # as in "(laughs)" and "HOST:"
 _has_music = re.compile("[♪♫]").search
 
@@ -24,6 +28,7 @@ class SoughtWord:
     shown_at: float
     is_final: bool
     may_be_sung: bool
+    replaced: tuple[str, ...]  # what stood in its place before
     tokens_through: int  # on the screen, up to its end
 
 
@@ -56,7 +61,8 @@ class OpenWords:
                 if not (tokens[0].text.startswith(UNSPOKEN) or _is_a_note(text)):
                     shown_at = max(token.since for token in tokens)
                     is_final = tokens[-1].final_at is not None
-                    words.append(SoughtWord(text, shown_at, is_final, may_be_sung, count + stop))
+                    more = may_be_sung, _replaced(tokens), count + stop
+                    words.append(SoughtWord(text, shown_at, is_final, *more))
             count += len(segment.tokens)
         return words
 
@@ -68,7 +74,7 @@ class OpenWords:
         for closed in self._screen.close(tokens):
             self._screen.settled_through = closed.segment
         self._screen.forget_closed_segments()
-        self._screen.history.forget(at, self._screen.tokens())
+        self._screen.history.forget(at - _REVISED_WITHIN_S, self._screen.tokens())
 
     def _show(self, messages: list[Message]) -> None:
         for at, captions in messages:
@@ -76,3 +82,14 @@ class OpenWords:
             if (extra := self._screen.open_tokens - _MOST_TOKENS) > 0:
                 ends = self._screen.ends_of_words()
                 self._close(ends.index(True, extra + _MOST_TOKENS // 4) + 1, at)
+
+
+def _replaced(tokens: Sequence[Token]) -> tuple[str, ...]:
+    """The latest first. Words that went together are given together, and one by one."""
+    gone = [word for token in tokens for word in token.displaced or ()]
+    gone.sort(key=lambda word: (-(word.died or 0), word.position))
+    texts: list[str] = []
+    for _, words in groupby(gone, lambda word: word.died):
+        together = [word.text for word in words]
+        texts += [" ".join(together[:_MOST_REPLACED]), *together]
+    return tuple(dict.fromkeys(texts))[:_MOST_REPLACED]

@@ -1,10 +1,12 @@
 """Seeking a window of sound in more text than it can hold."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from captionbench.scenarios.finding.open_words import SoughtWord
 from captionbench.scenarios.word_times.evidence import (
     COARSE,
     FINE,
@@ -16,8 +18,8 @@ from captionbench.scenarios.word_times.evidence import (
 from captionbench.scenarios.word_times.grammar import grammar_of
 from captionbench.scenarios.word_times.hearing import FRAMES_PER_S, HeardWindow
 from captionbench.scenarios.word_times.placement import Sighting
-from captionbench.scenarios.word_times.pronunciation import Ways, ways_to_say
-from captionbench.scenarios.word_times.search import Trellis
+from captionbench.scenarios.word_times.pronunciation import Phones, Ways, ways_to_say
+from captionbench.scenarios.word_times.search import Grammar, Trellis
 
 _RIVAL_FRAMES = 35
 _MOST_PARTS = 600
@@ -28,29 +30,46 @@ _GAP_PRICES = {STRAY_WORD: 15.0, OTHER_SPEECH: 60.0}
 _ONE_PART, _ANY_PARTS = 20.0, 45.0
 
 
-def sightings(window: HeardWindow, words: Sequence[str], language: str) -> dict[int, Sighting]:
-    """Where the best path puts each word that it takes in. Most may be there by chance."""
-    each = [(at, part) for at, word in enumerate(words) for part in ways_to_say(word, language)]
+def sightings(
+    window: HeardWindow, words: Sequence[SoughtWord], language: str
+) -> dict[int, Sighting]:
+    """Where the best path puts each word that it takes in. Most may be there by chance.
+
+    A wrong word often sounds nearly right, and often comes late, as a revision. It would pass for
+    a late right word, so a word has no evidence if one that it replaced fits the sound better.
+    """
+    each = [(at, part) for at, w in enumerate(words) for part in ways_to_say(w.text, language)]
     each = each[:_MOST_PARTS]
     if len(each) > _MOST_FINE_PARTS:
         each = each[_likeliest(window, [part for _, part in each], language)]
     if not each:
         return {}
-    trellis = _trellis([part for _, part in each], FINE)
+    own = with_replaced = _grammar([part for _, part in each], FINE)
+    if any(words[at].replaced for at, _ in each):
+        parts = [(*part, *_ways_replaced(words[at], language)) for at, part in each]
+        with_replaced = _grammar(parts, FINE)
+    trellis = Trellis(with_replaced)
     evidence = evidence_for(trellis.rows, window, FINE, language)
     found: dict[int, Sighting] = {}
     for leg in trellis.path(evidence, _RIVAL_FRAMES, open_ended=True):
         if leg.part is not None:
             word, frames = each[leg.part][0], window.frames[leg.frames]
             start, end = int(frames[0]) / FRAMES_PER_S, int(frames[-1] + 1) / FRAMES_PER_S
+            is_own = any(chain.states == leg.states for chain in own.parts[leg.part])
             phones = len(leg.states) // len(FINE.states)
-            seen = Sighting(start, end, leg.evidence, leg.lead, phones)
+            seen = Sighting(start, end, leg.evidence if is_own else -math.inf, leg.lead, phones)
             found[word] = found[word].joined(seen) if word in found else seen
     return found
 
 
+def _ways_replaced(word: SoughtWord, language: str) -> Iterator[Phones]:
+    for text in word.replaced:
+        parts = [part for each in text.split() for part in ways_to_say(each, language)]
+        yield tuple(phone for ways in parts for phone in ways[0])
+
+
 def _likeliest(window: HeardWindow, parts: Sequence[Ways], language: str) -> slice:
-    trellis = _trellis(parts, COARSE)
+    trellis = Trellis(_grammar(parts, COARSE))
     evidence = evidence_for(trellis.rows, window, COARSE, language)
     before = np.append(0, np.full(len(parts), 1 - _ANY_PARTS))
     scores, origins = trellis.origins(evidence, before)
@@ -58,7 +77,7 @@ def _likeliest(window: HeardWindow, parts: Sequence[Ways], language: str) -> sli
     return slice(max(int(origins[last]) - _MARGIN_PARTS, 0), last + _MARGIN_PARTS)
 
 
-def _trellis(parts: Sequence[Ways], grain: Grain) -> Trellis:
+def _grammar(parts: Sequence[Ways], grain: Grain) -> Grammar:
     grammar = grammar_of(parts, grain)
     gaps = [replace(gap, price=_GAP_PRICES.get(gap.states[0], gap.price)) for gap in grammar.gaps]
-    return Trellis(replace(grammar, gaps=gaps, one_part=_ONE_PART, any_parts=_ANY_PARTS))
+    return replace(grammar, gaps=gaps, one_part=_ONE_PART, any_parts=_ANY_PARTS)

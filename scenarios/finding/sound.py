@@ -33,7 +33,9 @@ _CONTEXT_FRAMES = 100
 _LEAST_POWER = 1e-10
 _HOLE_S, _HOLES = 2.0, 16
 _NEAR_S = 8.0
-_CLEAR_DB = 15.0
+_PAUSE_FRAMES = 30
+_CLEAR_DB = 13.0  # of loud frames above quiet ones; it is 10 in a crowd as loud as the talker
+_SILENT_DB = -60.0
 
 
 class HeldSound:
@@ -50,6 +52,7 @@ class HeldSound:
         self._is_joined = is_joined
         self._holes: deque[Span] = deque(maxlen=_HOLES)
         self.first_frame: int | None = None
+        self.last_frame: int | None = None  # once it has ended
 
     @property
     def until(self) -> int:
@@ -57,6 +60,8 @@ class HeldSound:
         return (self._position or 0) // _BLOCK_SAMPLES * _BLOCK_FRAMES
 
     def add(self, start_s: float, samples: Samples) -> None:
+        if not len(samples):
+            return
         position = round(start_s * SAMPLE_RATE)
         if self._position is None:
             self._position, self.first_frame = position, -(-position // FRAME_SAMPLES)
@@ -81,11 +86,11 @@ class HeldSound:
         """No more sound will come for the time before."""
         self._pass_to(round(at_s * SAMPLE_RATE))
 
-    def close(self) -> int:
-        """No more sound will come at all. Gives the frame at which it ended."""
+    def close(self) -> None:
+        """No more sound will come at all."""
         position = self._position or 0
+        self.last_frame = position // FRAME_SAMPLES
         self._pass_to(position + _BLOCK_SAMPLES)
-        return position // FRAME_SAMPLES
 
     def forget(self, samples_before: int, speech_before: int) -> None:
         limits = samples_before, speech_before, speech_before
@@ -100,18 +105,14 @@ class HeldSound:
         return any(hole.start < span.end and span.start < hole.end for hole in holes)
 
     def is_clear(self, at_s: float) -> bool:
-        """Whether the words of any speech near then stand out enough to be found."""
+        """Whether any words said near then would be found: they stand out, or all is silent."""
         near = frame_at(at_s - _NEAR_S), frame_at(at_s + _NEAR_S)
-        return self.clarity(*near) >= _CLEAR_DB
-
-    def clarity(self, a, b):
-        speech = self.speech(a, b)
-        near = around(speech >= IS_SPEECH, 30) > 0
-        levels_db = 10 * np.log10(around(_read(self._powers, a, b), 2) + _LEAST_POWER)
-        if not near.any():
-            return 0.0
-        quiet_db, loud_db = np.percentile(levels_db[near], [10, 90])
-        return float(loud_db - quiet_db)
+        levels_db = 10 * np.log10(around(_read(self._powers, *near), 2) + _LEAST_POWER)
+        with_pauses = around(self.speech(*near) >= IS_SPEECH, _PAUSE_FRAMES) > 0
+        if not with_pauses.any():
+            return bool(levels_db.max() < _SILENT_DB)
+        quiet_db, loud_db = np.percentile(levels_db[with_pauses], [10, 90])
+        return bool(loud_db - quiet_db >= _CLEAR_DB)
 
     def next_frame(self, start: int) -> int:
         """The first from `start` on that had any sound, or else `until`."""
