@@ -269,6 +269,12 @@ def test_a_playlist_that_stops_growing_is_down(watch):
     assert "stopped growing" in of_kind(watch(origin, 22), Down)[0].reason
 
 
+def test_a_playlist_that_has_ended_is_read_from_its_start(watch):
+    origin = Origin(now=60, window=99)
+    origin.files["master.m3u8"] = origin.playlist("aac", 60, True) + "\n#EXT-X-ENDLIST"
+    assert of_kind(watch(origin, 61), ReturnedSound)[0].media_s == pytest.approx(100, abs=0.01)
+
+
 def test_byte_ranges_are_read_to_the_end_of_the_list_once(watch):
     first, second = sound_at(5), sound_at(9)
     listed = f"""#EXTM3U\n#EXTINF:4,\n#EXT-X-BYTERANGE:{len(first)}@3\nall.aac

@@ -84,7 +84,7 @@ class WatchedStream:
     def play(self, channel: Channel, stopped: threading.Event) -> None:
         began = perf_counter()
         clock = LiveClock(channel, began, own_captions=self._elsewhere is None)
-        readers = [self._reading(read_return(self._source, self._options, self._ended, whole=True))]
+        readers = [self._reading(read_return(self._source, self._options, self._ended))]
         if self._elsewhere and not self._feed:
             other = read_return(self._elsewhere, self._caption_options, self._ended)
             readers.append(self._reading(screens_by_arrival(self.label, other)))

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from captionbench.harness.cues.delivered.cea608.decoder import COLUMNS, Cea608Decoder
+from captionbench.harness.cues.delivered.cea608.characters import COLUMNS
+from captionbench.harness.cues.delivered.cea608.decoder import Cea608Decoder
 from captionbench.streamers.feeds.media.events import Trouble
 
 _SAID_AFTER_S = {"no sound": 10.0, "other track": 20.0, "no captions": 45.0, "silent": 45.0}

@@ -5,7 +5,6 @@ import queue
 import threading
 from collections.abc import Generator, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from time import perf_counter
 
 from captionbench.streamers.feeds.media.datagrams import srt_packets, udp_packets
@@ -29,15 +28,14 @@ _TROUBLE_AGAIN_S = 600.0
 
 
 def read_return(
-    source: str, options: ReturnOptions, stop: threading.Event | None = None, whole: bool = False
+    source: str, options: ReturnOptions, stop: threading.Event | None = None
 ) -> Generator[ReturnEvent, None, None]:
     """Goes on until `stop` is set, from any thread, or until it is closed.
 
     While there is no stream, it gives `Down` each second. A thread of its own does the reading, so
-    times of arrival hold even if the caller is busy for a while. With `whole`, a playlist that has
-    already ended is read from its start.
+    times of arrival hold even if the caller is busy for a while.
     """
-    checked = replace(check_return(source, options), is_read_whole=whole)
+    checked = check_return(source, options)
     waiting: queue.Queue[ReturnEvent | Exception] = queue.Queue(_MOST_WAITING)
     ending = threading.Event()
     thread = threading.Thread(target=_pump, args=(checked, waiting, ending), daemon=True)

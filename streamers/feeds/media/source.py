@@ -34,7 +34,6 @@ class ReturnSource:
     listens: bool
     sound_track: str | None
     caption_track: str | None
-    is_read_whole: bool = False  # if it is a playlist that has ended before we join
 
     @property
     def is_hls(self) -> bool:

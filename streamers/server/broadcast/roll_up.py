@@ -8,8 +8,7 @@ from collections.abc import Sequence
 from rapidfuzz.distance import Levenshtein
 
 from captionbench.harness.captions import Caption
-from captionbench.harness.cues.delivered.cea608.characters import BASIC, EXTENDED, SPECIAL
-from captionbench.harness.cues.delivered.cea608.decoder import COLUMNS
+from captionbench.harness.cues.delivered.cea608.characters import BASIC, COLUMNS, EXTENDED, SPECIAL
 
 Pair = tuple[int, int]
 

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from captionbench.harness.cues.delivered.cea608.decoder import CHANNELS, COLUMNS, Cea608Decoder
+from captionbench.harness.cues.delivered.cea608.characters import COLUMNS
+from captionbench.harness.cues.delivered.cea608.decoder import CHANNELS, Cea608Decoder
 from captionbench.harness.cues.delivered.cea608.packets import CaptionFrame
 from captionbench.harness.cues.delivered.reading import ReadOptions, unreadable_kind
 from captionbench.harness.display import Display

@@ -3,12 +3,11 @@
 from enum import IntEnum
 from typing import Literal
 
-from captionbench.harness.cues.delivered.cea608.characters import BASIC, EXTENDED, SPECIAL
+from captionbench.harness.cues.delivered.cea608.characters import BASIC, COLUMNS, EXTENDED, SPECIAL
 from captionbench.harness.cues.delivered.cea608.pop_on import PopOnRestating
 from captionbench.harness.display import Display, DisplayRow
 
 CHANNELS = ("CC1", "CC2", "CC3", "CC4")
-COLUMNS = 32
 # Real files often run past the last column. Their text is kept, up to a bound, and counted.
 _KEPT_COLUMNS = 128
 # Where frames do not come 30 a second, padding falls between a control and its repeat.

@@ -49,8 +49,7 @@ class HlsReturn:
         now: Callable[[], float] = perf_counter,
     ) -> None:
         self._source, self._findings, self._stop, self._now = source, findings, stop, now
-        self._cursors: defaultdict[str, PlaylistCursor]
-        self._cursors = defaultdict(lambda: PlaylistCursor(source.is_read_whole))
+        self._cursors: defaultdict[str, PlaylistCursor] = defaultdict(PlaylistCursor)
         self._backlog_s = _BACKLOG_S
         self._subtitles = LiveSubtitles()
 

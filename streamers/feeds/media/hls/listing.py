@@ -29,8 +29,7 @@ class ListedSegment:
 class PlaylistCursor:
     """It outlives a connection, so that no segment is read twice."""
 
-    def __init__(self, reads_ended_whole: bool = False) -> None:
-        self._reads_ended_whole = reads_ended_whole
+    def __init__(self) -> None:
         self._last: ListedSegment | None = None
         self._has_ended = False
 
@@ -43,7 +42,7 @@ class PlaylistCursor:
         if last and self._is_another(last, playlist, listed, is_joining):
             raise StartedAgain("the stream started again")
         news = [each for each in listed if not last or each.number > last.number]
-        if is_joining and not (self._reads_ended_whole and playlist.is_endlist):
+        if is_joining:
             news = _latest(news, backlog_s)
         elif last and news and news[0].number == last.number + 1:
             # Some packagers slide a discontinuity out of the window without counting it.
