@@ -160,6 +160,16 @@ class Flux(Deepgram):
 
         yield checked(ListenV2Connected, {"type": "Connected", "request_id": "r", "sequence_id": 0})
 
+    def control(self, fields):
+        """CloseStream ends no turn."""
+        from deepgram.listen.v2.types import ListenV2CloseStream, ListenV2ForceEndTurn
+
+        if fields == ListenV2ForceEndTurn().model_dump():
+            return self.finalise()
+        assert fields == ListenV2CloseStream(type="CloseStream").model_dump()
+        self.over = True
+        return ()
+
     def result(self, words, final):
         from deepgram.listen.v2.types import ListenV2TurnInfo
 
