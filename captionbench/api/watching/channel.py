@@ -21,6 +21,7 @@ from captionbench.scenarios.finding import SAMPLE_RATE, WordFinder
 Shown = records.CaptionsShown | records.RowsShown
 
 _PIECE_SAMPLES = SAMPLE_RATE // 4  # so that the finder never hears far past the clock
+_MOST_REASONS = 20
 
 
 class Channel:
@@ -47,7 +48,7 @@ class Channel:
         self._buffer = LogBuffer()
         self._sound: deque[tuple[float, Samples]] = deque()
         self._shown: deque[Shown] = deque()
-        self._failure: str | None = None
+        self._reasons: deque[str] = deque(maxlen=_MOST_REASONS)  # of this outage
         self._log(records.WorkerStarted(0.0, worker))
         self._log(records.StreamOpened(0.0, label, worker, label, CLEAN))
 
@@ -72,7 +73,8 @@ class Channel:
         self._play_until(round(at, 6))
 
     def come_up(self, connect_s: float) -> None:
-        self.is_up, self._failure = True, None
+        self.is_up = True
+        self._reasons.clear()
         self._log(records.Connected(self.now, self.label, round(connect_s, 6), self.now))
         self._flush()
 
@@ -80,12 +82,13 @@ class Channel:
         """An outage is one failure, however often the reader tries again."""
         while self._shown:
             self._log(replace(self._shown.popleft(), at=self.now))
-        if self._failure is None:
+        if not self._reasons:
             kind: FailureKind = "dropped" if self.is_up else "connect"
             self._log(records.Failure(self.now, self.label, kind, one_line(reason)))
-        elif reason != self._failure:
+            self._reasons.append(reason)
+        elif reason not in self._reasons:
             self.warn(reason)
-        self._failure = reason
+            self._reasons.append(reason)
         self._disconnect()
         self._flush()
 
