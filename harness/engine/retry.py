@@ -34,6 +34,10 @@ class Retries:
             self._wait_s = _FIRST_WAIT_S
         self._back_off(now)
 
+    def paused(self) -> None:
+        """The programme has stopped, so it need not begin again before there is a connection."""
+        self.in_outage = False
+
     def connected(self) -> None:
         self.in_outage = False
 

@@ -77,17 +77,22 @@ class Stream:
         self._link: Link | None = None
         self._notes: list[Note] = []  # from before the stream is in the log
         self._id = seat.stage.new_stream_id()
+        self.refusal: EndpointError | None = None  # of a soak's key, which ends the stream
 
     async def play(self, opening_note: Note | None = None) -> None:
         try:
             attempt = await self._first_attempt()
+            if attempt and attempt.connection is None and self._is_key_refused(attempt.link):
+                return
             sender = self._open()
             for note in filter(None, [opening_note, *self._notes]):
                 self._log(Noted(self._now(), self._id, note))
-            outcome: Literal["finished", "failed", "stopped"] = "stopped"
+            outcome: Literal["finished", "failed", "stopped", "refused"] = "stopped"
             try:
                 outcome = "finished" if await self._play_through(sender, attempt) else "failed"
-                if outcome == "failed":
+                if self.refusal:
+                    outcome = "refused"
+                elif outcome == "failed":
                     self._timeline.announce_the_rest()
             finally:
                 sender.stop()
@@ -155,7 +160,7 @@ class Stream:
                 if await self._use(attempt, sender):
                     return True
                 may_reconnect = self._soak or sender.planted_disconnect
-            if not may_reconnect or sender.done.is_set():
+            if not may_reconnect or sender.done.is_set() or self.refusal:
                 return False
             attempt = await self._reconnect(sender)
 
@@ -163,6 +168,8 @@ class Stream:
         link, retries = attempt.link, self._seat.retries
         if attempt.connection is None:
             assert link.error
+            if self._is_key_refused(link):
+                return False
             self._log_failure(link.error, planted=False)
             sender.planted_disconnect = False
             retries.refused(link.error, self._now())
@@ -178,6 +185,8 @@ class Stream:
             if all_sent := not link.end.is_set():
                 self._log(CloseRequested(self._now(), self._id))
                 await link.close(self._seat.target.close_timeout_s)
+            elif self._is_key_refused(link):
+                return False
             if link.error:
                 self._log_failure(link.error, sender.planted_disconnect)
             # A failure in closing cost the viewer nothing, so no wait may cost the next clip.
@@ -214,6 +223,12 @@ class Stream:
             self._link.ended(EndpointError("no answer to connecting by the clip's end", "timeout"))
             return _Attempt(self._link, None, 0.0)
         return None
+
+    def _is_key_refused(self, link: Link) -> bool:
+        if self._soak and link.error and link.error.kind == "auth":
+            self.refusal = link.error
+            self._seat.retries.refused(link.error, self._now())
+        return self.refusal is not None
 
     def _log_failure(self, error: EndpointError, planted: bool) -> None:
         self._log(Failure(self._now(), self._id, error.kind, str(error), planted))

@@ -68,6 +68,10 @@ class Playlist:
     def finished(self) -> bool:
         return self._out_of_time or (not self._looped and self._played == len(self._clips))
 
+    def resume(self) -> None:
+        """There is time again, so go on with the next clip."""
+        self._out_of_time = False
+
     def slots(self, session_s: float, time_left_s: float) -> Iterator[Slot]:
         """One stream's clips: the next, and all further ones that end within `session_s`."""
         start = 0

@@ -158,10 +158,24 @@ class Disconnected(_Record, tag="disconnected", frozen=True):
 
 
 class StreamEnded(_Record, tag="stream_ended", frozen=True):
-    """`failed`: it ended on a failure and not by a clean close. `stopped`: we stopped it."""
+    """`failed`: it ended on a failure and not by a clean close. `stopped`: we stopped it.
+
+    `refused`: a soak's key was refused, so we played no further.
+    """
 
     stream: str
-    outcome: Literal["finished", "failed", "stopped"]
+    outcome: Literal["finished", "failed", "stopped", "refused"]
+
+
+class LanePaused(_Record, tag="lane_paused", frozen=True):
+    """Until its next stream a soak's lane plays nothing, which is no fault of the endpoint."""
+
+    worker: str
+    endpoint: str
+    condition: str
+    lane: int
+    why: Literal["rest", "key_refused"]
+    message: str = ""
 
 
 class Transcribed(_Record, tag="transcribed", frozen=True):
@@ -233,6 +247,7 @@ Record = (
     | Failure
     | Disconnected
     | StreamEnded
+    | LanePaused
     | Transcribed
     | EndpointUsage
     | SpeechHeard

@@ -103,6 +103,8 @@ def _blind_spots(path: str, row: Row) -> Iterator[str]:
         yield f"{'leaves out' if path.endswith('_without_passages') else 'counts'} {passages}"
     if path.startswith(_CHARGED_FOR_LOST_WORDS) and account_refusals(row):
         yield "counts words lost to a limit of the account"
+    if path.startswith(_CHARGED_FOR_LOST_WORDS) and _lost_words_to_a_key(row):
+        yield "counts words lost to a refused key"
     if path.startswith("stalls.") and row["stalls"]["count"] and _sends_only_finals(row):
         yield "the endpoint sends only finals, so a long utterance counts as a stall"
     if path == "sounds.false_alarms" and row["sounds"]["invented"] and not row["sounds"]["total"]:
@@ -112,6 +114,13 @@ def _blind_spots(path: str, row: Row) -> Iterator[str]:
         yield f"speakers may have been renumbered at {counted(renewals, 'reconnection')}"
     if path == "usage.real_time_factor" and row["route"] != "batch":
         yield "it counts silence and waiting, so compare models with --batch"
+
+
+def _lost_words_to_a_key(row: Row) -> bool:
+    """A soak plays nothing while its key is refused. Any other run loses those clips."""
+    was_refused = "failures" in row and row["failures"]["by_kind"]["auth"] > 0
+    waited = row.get("key_refused")
+    return was_refused and row["clips"]["failed"] > 0 and not (waited and waited["count"])
 
 
 def _sends_only_finals(row: Row) -> bool:

@@ -20,6 +20,7 @@ from captionbench.harness.scoring.found.streams import FoundStreams, for_no_tran
 from captionbench.harness.scoring.found.watch import FoundWatch
 from captionbench.harness.scoring.markup.references import as_written, with_marked_words
 from captionbench.harness.scoring.markup.summary import markup_notes
+from captionbench.harness.scoring.rows.contact import Contact
 from captionbench.harness.scoring.rows.health import Health, LiveState
 from captionbench.harness.scoring.rows.pacing import Pacing
 from captionbench.harness.scoring.rows.table import Results
@@ -62,6 +63,7 @@ class Fold:
         self._pacing = Pacing(info.scoring, self._results.windows)
         self.lateness = self._pacing.lateness
         self.cpu_share = self._pacing.cpu_share
+        self._contact = Contact(self._health)
         self._incomplete: set[str] = set()
         self._finished = False
         self._workers: dict[str, WorkerWatch] = {}
@@ -88,6 +90,8 @@ class Fold:
         return not self._pacing.invalid_reasons()
 
     def feed(self, record: Record) -> None:
+        if type(record) in Contact.RECORDS:
+            self._contact.see(record)
         if self._found:
             self._found.take(record)
         else:
@@ -121,6 +125,8 @@ class Fold:
                 self._stream(record).hear_late(record.at, record.shift_s)
             case records.Noted() if record.stream in self._streams:
                 self._stream(record).health.add_note(record.note)
+            case records.LanePaused():
+                self._lane(record).pause(record.at, keeps_waiting=record.why == "rest")
             case records.Transcribed():
                 self._transcribed(record)
             case records.WorkerStarted():
@@ -148,6 +154,7 @@ class Fold:
     def next_run(self, after_s: float) -> None:
         """After `finish`, go on with the log of a run that began `after_s` after the first."""
         self._workers.clear()
+        self._contact = Contact(self._health)
         self._results.windows.offset_s = after_s
         self._finished = False
 
@@ -179,6 +186,7 @@ class Fold:
         states = live_states(self._workers.values(), self._results)
         if self._found:
             self._found.live(states)
+        self._contact.live(states)
         return states
 
     def _worker(self, name: str) -> WorkerWatch:
@@ -210,11 +218,16 @@ class Fold:
                 texts[timed or reference.text] = None
         return Reader(texts, language)
 
+    def _lane(self, record: records.StreamOpened | records.LanePaused) -> Lane:
+        lane = Lane(self._health(record.endpoint, record.condition))
+        key = record.endpoint, record.condition, record.lane
+        return self._worker(record.worker).lanes.setdefault(key, lane)
+
     def _open(self, opened: records.StreamOpened) -> None:
         worker = self._worker(opened.worker)
         worker.now = opened.at
-        lane = Lane(self._health(opened.endpoint, opened.condition))
-        lane = worker.lanes.setdefault((opened.endpoint, opened.condition, opened.lane), lane)
+        lane = self._lane(opened)
+        lane.resume(opened.at)
         kind = ReturnedWatch if self._results.returns_media(opened.endpoint) else StreamWatch
         kind = FoundWatch if self._found else kind
         stream = kind(opened, self._results, lane, self._reader(""), self._give_verdict)

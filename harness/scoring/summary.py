@@ -223,6 +223,11 @@ class RetryFigures(TypedDict):
     lost_s: float
 
 
+class RefusalFigures(TypedDict):
+    count: int
+    total_s: float
+
+
 class OutageFigures(TypedDict):
     count: int
     total_s: float
@@ -317,6 +322,7 @@ class Row(TypedDict):
     rollovers: NotRequired[int]
     failures: NotRequired[FailureFigures]
     retries: NotRequired[RetryFigures]
+    key_refused: NotRequired[RefusalFigures]
     outages: NotRequired[OutageFigures]
     stalls: NotRequired[StallFigures]
     uncaptioned_speech: NotRequired[UncaptionedFigures]

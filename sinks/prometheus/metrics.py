@@ -71,6 +71,8 @@ _CONNECTIONS: MetricTable[Health] = {
         lambda health: {kind: health.failures[kind] for kind in FAILURE_KINDS},
     counter("reconnects", "Connections made again after a failure.", of=STREAMS_OF):
         lambda health: health.reconnects,
+    counter("key_refused_seconds", "Time in which a soak's key was refused.", of=STREAMS_OF):
+        lambda health: health.key_refused_ms / 1000,
     counter("outages", "Stretches from a failure to the next caption.", of=STREAMS_OF):
         lambda health: health.outages,
     counter("outage_seconds", "Time in outages.", of=STREAMS_OF):
@@ -87,10 +89,19 @@ _STALLS: MetricTable[Health] = {
         lambda health: health.stall_ms / 1000,
 }  # fmt: skip
 
+CONNECTED = gauge("connected", "1, or the share of streams that are not cut off.", of=STREAMS_OF)
+KEY_REFUSED = gauge("key_refused", "1 while the endpoint refuses our key.", of=STREAMS_OF)
+
 # These move at once.
 _LIVE: MetricTable[LiveState] = {
     gauge("active_streams", "Streams being played.", of=STREAMS_OF):
         lambda state: state.active_streams,
+    CONNECTED:
+        lambda state: state.connected,
+    KEY_REFUSED:
+        lambda state: state.key_refused,
+    gauge("resting", "1 between two probes, and otherwise 0.", of=STREAMS_OF):
+        lambda state: state.resting,
     gauge("drift_ratio", _DRIFT_HELP, "kind", of=STREAMS_OF):
         _drifts,
 }  # fmt: skip

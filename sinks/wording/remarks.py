@@ -78,6 +78,11 @@ def _troubles(row: Row, valid: bool) -> Iterator[str]:
             "count as errors though the recogniser never heard them; check the quota, lower the "
             "load, or set --option connections_per_minute=N"
         )
+    if (refused := row.get("key_refused")) and refused["count"]:
+        yield (
+            f"the key was refused for {refused['total_s']:,.1f} s; nothing was played meanwhile, "
+            "and that time is in no outage and no error rate"
+        )
     for kind, spells in (("outage", row["outages"]), ("stall", row["stalls"])):
         if spells["total_s"] >= 0.05:
             total = f"{counted(spells['count'], kind)}, {spells['total_s']:,.1f} s in all"

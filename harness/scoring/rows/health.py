@@ -36,6 +36,8 @@ FIGURES = (
     Figure("retries.count", "number", "Requests that were made again"),
     Figure("retries.rate_limits", "number", "Waits for the endpoint's rate limit"),
     Figure("retries.lost_s", "s", "The time that both cost"),
+    Figure("key_refused.count", "number", "Spells in which a soak's key was refused"),
+    Figure("key_refused.total_s", "s", "The time in them, when nothing was played or charged"),
     Figure("outages.count", "number", "Spells from a failure to the next caption", exported=True),
     Figure("outages.total_s", "s", "The time in them", exported=True),
     *delay("outages.recovery_ms", "captions return after an outage", "The length of an outage"),
@@ -64,6 +66,9 @@ class LiveState(Struct):
     """
 
     active_streams: int = 0
+    connected: float | None = None  # the share of lanes, once one has tried
+    key_refused: bool | None = None
+    resting: bool = False
     caption_lag_s: float | None = None  # of the newest right word, or the oldest still awaited
     caption_age_s: float | None = 0.0  # since speech began that no caption has followed
     overdue_words: int | None = 0  # ended over 2 s ago, and the screen has not reached them
@@ -112,6 +117,8 @@ class Health:
         self.planted_failures = 0
         self.retries = 0
         self.rate_limits = 0
+        self.key_refusals = 0
+        self.key_refused_ms = 0
         self.outages = 0
         self.outage_ms = 0
         self.recovery = Distribution()
@@ -175,6 +182,7 @@ class Health:
                 "rate_limits": self.rate_limits,
                 "lost_s": self._waited_ms / 1000,
             },
+            "key_refused": {"count": self.key_refusals, "total_s": self.key_refused_ms / 1000},
             "outages": {
                 "count": self.outages,
                 "total_s": self.outage_ms / 1000,

@@ -42,7 +42,7 @@ def live_states(
                 watched.add(pair)
         # A silence goes on across a lane's streams, however short each of them is.
         for (endpoint, condition, _), lane in worker.lanes.items():
-            seen = worker.now - lane.behind_s
+            seen = (worker.now if lane.paused_at is None else lane.paused_at) - lane.behind_s
             in_use = seen - lane.last_active < settings.horizon_s
             if in_use and lane.unanswered_since is not None:
                 state, age_s = states[endpoint, condition], seen - lane.unanswered_since

@@ -1,9 +1,13 @@
 """When the viewer had nothing: outages and stalls."""
 
 import math
+from collections import deque
 
 from captionbench.harness.scoring.display.leftover import Leftover
 from captionbench.harness.scoring.rows.health import Health
+
+# A probe that ends on a shorter wait may only have had its last word dropped.
+_LASTING_WAIT_S = 15.0
 
 
 class Lane:
@@ -15,6 +19,8 @@ class Lane:
         self.last_lag_s: float | None = None  # of the stream before, until this one has its own
         self.behind_s = 0.0  # the run's time, where this viewer watches returned media
         self.leftover = Leftover()
+        self.paused_at: float | None = None
+        self._pauses: deque[tuple[float, float]] = deque()  # that the judge has yet to reach
         self._health = health
         self._outage_since: float | None = None
         self._counted_ms = 0
@@ -37,7 +43,26 @@ class Lane:
             self._outage_since, self._counted_ms = at, 0
             self._health.outages += 1
 
+    def pause(self, at: float, keeps_waiting: bool) -> None:
+        """Its clock stands still, so an outage or a wait goes on afterwards and is no longer."""
+        if self.paused_at is None:
+            self.paused_at = at
+        since = self.unanswered_since
+        if since is not None and not (keeps_waiting and at - since >= _LASTING_WAIT_S):
+            self.unanswered_since = None
+
+    def resume(self, at: float) -> None:
+        if self.paused_at is not None:
+            self._pauses.append((self.paused_at, at))
+            if self.unanswered_since is not None:
+                self.unanswered_since += at - self.paused_at
+            self.paused_at, self.last_active = None, at
+
     def advance(self, now: float) -> None:
+        while self._pauses and self._pauses[0][1] <= now:
+            start, end = self._pauses.popleft()
+            if self._outage_since is not None and self._outage_since <= start:
+                self._outage_since += end - start
         self.last_active = now
         if self._outage_since is not None:
             lasted_ms = max(round((now - self._outage_since) * 1000), self._counted_ms)

@@ -163,7 +163,7 @@ class StreamWatch:
         self._stop_listening(at)
         self.lane.advance(at)
         failed = outcome == "failed"
-        if outcome == "stopped":
+        if outcome in ("stopped", "refused"):
             for clip in self.programme.clips:
                 clip.cut((at - self._settings.stop_margin_s - clip.start) / clip.pace)
         self._blame_failure(math.inf)
