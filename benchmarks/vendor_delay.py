@@ -36,7 +36,7 @@ def stand_in(parent, name):
     asyncio.run(serve())
 
 
-async def measure(name, data, out):
+async def measure(name, clip, data, out):
     server = await Child.start("the stand-in", stand_in, name, yielding=False)
     try:
         endpoint = f"{name}:{await server.receive()}"
@@ -45,9 +45,10 @@ async def measure(name, data, out):
         )
     finally:
         await server.close()
+    due_ms = [round(word.end * 1000) + DELAY_MS for word in clip.reference.words]
+    frame_waits_ms = [-due % FRAME_MS for due in due_ms]
     errors_ms = [
-        word["first_s"] * 1000 - DELAY_MS - -(round(word["end"] * 1000) + DELAY_MS) % FRAME_MS
-        for word in result.words
+        word["first_s"] * 1000 - DELAY_MS - frame_waits_ms[word["index"]] for word in result.words
     ]
     p50, p95 = np.percentile(errors_ms, [50, 95])
     wer, valid = result.summary["results"][0]["accuracy"]["wer"], result.summary["valid"]
@@ -58,10 +59,10 @@ async def measure(name, data, out):
 def main(seconds=30):
     print("Error in ms       mean    p50    p95    max  words   WER  valid")
     with tempfile.TemporaryDirectory() as scratch:
-        data = write_dataset([coded_clip(seconds)], Path(scratch, "data"))
+        data = write_dataset([clip := coded_clip(seconds)], Path(scratch, "data"))
         for name in HEARING:
             if name != "riva" or find_spec("riva"):
-                asyncio.run(measure(name, data, Path(scratch, name)))
+                asyncio.run(measure(name, clip, data, Path(scratch, name)))
     print("target: within 3 ms")
 
 

@@ -9,21 +9,23 @@ import pytest
 import trustme
 
 from captionbench.harness.errors import EndpointError
+from tests.support.company import proxying
 from tests.support.doors import hearing
 from tests.support.hearing_stand_ins import Google
 from tests.support.hosted import Viewer, play, silence, started
 from tests.support.stand_ins import endpoint_of, listening
 
 
-async def test_tls_with_a_client_certificate_and_headers():
+async def test_tls_with_a_client_certificate_and_headers_goes_through_a_proxy():
     authority = trustme.CA()
     server, client = authority.issue_cert("127.0.0.1"), authority.issue_cert("client.example")
     authority.cert_pem.write_to_path(Path("ca.pem"))
     client.private_key_and_cert_chain_pem.write_to_path(Path("client.pem"))
     pair = (server.private_key_pem.bytes(), server.cert_chain_pems[0].bytes())
     tls = grpc.ssl_server_credentials([pair], authority.cert_pem.bytes(), require_client_auth=True)
-    async with hearing(Google, tls) as (url, seen):
+    async with hearing(Google, tls) as (url, seen), proxying() as (port, asked):
         options = {"ca_file": "ca.pem", "headers": "X-Goog-User-Project: mine"}
+        options["proxy"] = f"http://127.0.0.1:{port}"
         async with started(endpoint := endpoint_of("google", url, **options)):
             with pytest.raises(EndpointError, match="client certificate"):
                 await endpoint.connect(Viewer())
@@ -31,6 +33,7 @@ async def test_tls_with_a_client_certificate_and_headers():
         async with started(endpoint):
             assert (await play(endpoint, silence(0.1))).error is None
     assert [(len(c.audio), c.headers["x-goog-user-project"]) for c in seen] == [(3200, "mine")]
+    assert asked[-1].startswith(f"CONNECT {url.removeprefix('grpcs://')} ")
 
 
 async def test_a_server_that_stops_reading_fills_the_connection_and_then_gets_everything():
