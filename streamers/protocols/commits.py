@@ -168,11 +168,14 @@ class _Watched:
     def show(self, captions: Sequence[Caption]) -> None:
         if not captions[0].final:
             return
-        self.connection.flush()
+        self._commit()
         behind_s = self._sent_bytes / self._bytes_per_s - (captions[0].words[0].end or 0)
         if behind_s > _LATE_COMMIT_S:
             late = "our pause detector fell behind the audio, so a commit was late"
             self._listener.note(Note("warning", late, {"behind_s": behind_s}))
+
+    def _commit(self) -> None:
+        self.connection.flush()
 
     def ended(self, error: EndpointError | None = None) -> None:
         self._listener.spoiled(f"our pause detector stopped: {error}")
@@ -201,6 +204,9 @@ class _WatchedRequests(_Watched):
         if (start_s := captions[0].words[0].start) is not None:
             self.connection.skip_to(start_s, at_least_s=_LONGEST_LEAD_IN_S)
         super().show(captions)
+
+    def _commit(self) -> None:
+        self.connection.hand_over()
 
     def ended(self, error: EndpointError | None = None) -> None:
         if error or not self._closing:

@@ -94,10 +94,13 @@ class Relay:
             quiet = self._is_quiet(frame)
             if used >= (_AT_A_QUIET_FRAME if quiet else _AT_ONCE):
                 self._note_rollover()
-                self.flush()
+                self.hand_over()
         return has_room
 
     def flush(self) -> None:
+        self._leg.flush()
+
+    def hand_over(self) -> None:
         """Close this leg, which asks for its last captions, and go on with the next."""
         if self._leg.begun and not (self._closing or self._over):
             leg = self._leg
@@ -234,6 +237,10 @@ class _Leg:
         self._held.append(frame)
         self._connecting = self._connecting or asyncio.create_task(self._connect_and_catch_up())
         return True
+
+    def flush(self) -> None:
+        if self._connection:
+            self._connection.flush()
 
     def request_close(self) -> None:
         cause = f"a session was still open {_CLOSE_TIMEOUT_S:g} s after we asked it to close"

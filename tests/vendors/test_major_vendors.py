@@ -121,6 +121,18 @@ def test_scribe_is_never_asked_to_commit_too_little():
     assert [json.loads(each)["commit"] for each in session.closing()] == [False, True]
 
 
+async def test_a_commit_of_ours_stays_on_scribes_connection():
+    async with hearing(HEARING["elevenlabs"]) as (url, seen):
+        endpoint = made("elevenlabs", url)
+        async with started(endpoint):
+            connection = await endpoint.connect(viewer := Viewer())
+            for ask in (connection.flush, connection.request_close):
+                connection.write(bytes(16_000))
+                ask()
+            assert await viewer.end is None
+    assert [[each["commit"] for each in c.controls] for c in seen] == [[False, True] * 2]
+
+
 def test_azure_names_speakers_and_no_match_takes_a_partial_down():
     session = session_of("azure-speech")
     assert session.receive(azure("speech.hypothesis", Text="uh", SpeakerId="Unknown")) == [
