@@ -1,5 +1,6 @@
 """PromQL from the sink's metrics, so that a renamed metric cannot leave a query behind."""
 
+import re
 from dataclasses import dataclass
 
 from captionbench.harness.scoring.metric import ROW, Metric
@@ -10,21 +11,25 @@ from captionbench.sinks.prometheus.metrics import named
 class Scope:
     """Which series a query reads, over how long, and which of them it keeps apart.
 
-    Endpoints, conditions and kinds of speech are never pooled.
+    Endpoints, conditions and kinds of speech are never pooled. With `every_label`, nor are
+    processes, and the labels that their users gave them stay.
     """
 
     window: str
     matchers: tuple[str, ...] = ()
+    every_label: bool = False
 
     def series(self, metric: Metric, *matchers: str) -> str:
         chosen = [*(self.matchers if "endpoint" in metric.labels else ()), *matchers]
         return metric.series + (f"{{{', '.join(chosen)}}}" if chosen else "")
 
     def worst(self, metric: Metric, *matchers: str, by: str = "") -> str:
-        return f"max{_by(metric, by)}({self.series(metric, *matchers)})"
+        return f"max{self._by(metric, by)}({self.series(metric, *matchers)})"
 
     def increase(self, metric: Metric, *matchers: str, by: str = "") -> str:
-        return f"sum{_by(metric, by)}(increase({self.series(metric, *matchers)}[{self.window}]))"
+        return (
+            f"sum{self._by(metric, by)}(increase({self.series(metric, *matchers)}[{self.window}]))"
+        )
 
     def quantile(self, share: float, metric: Metric, *matchers: str, by: str = "") -> str:
         buckets = self.increase(metric, *matchers, by=f"{by}, le" if by else "le")
@@ -44,8 +49,9 @@ class Scope:
     def drift_ms_per_minute(self, kind: str) -> str:
         return self.worst(named("drift_ratio"), f'kind="{kind}"') + " * 60000"
 
-
-def _by(metric: Metric, extra: str = "") -> str:
-    labels = [label for label in metric.labels if label in ROW]
-    labels += [extra] if extra else []
-    return f" by ({', '.join(labels)}) " if labels else ""
+    def _by(self, metric: Metric, extra: str) -> str:
+        kept = [label for label in metric.labels if label in ROW] + re.findall(r"\w+", extra)
+        if self.every_label:
+            own = [*metric.labels, *(["le"] if metric.kind == "histogram" else [])]
+            return f" without ({', '.join(label for label in own if label not in kept)}) "
+        return f" by ({', '.join(kept)}) " if kept else ""

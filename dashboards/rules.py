@@ -1,22 +1,34 @@
 """Prometheus recording and alert rules."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
+from captionbench.dashboards.alert import ENDPOINT, PROCESS, Alert, Rule, firing, lasted, lately
 from captionbench.dashboards.queries import Scope
 from captionbench.harness.run.info import ScoringSettings
 from captionbench.sinks.prometheus.metrics import named
 
 JOB = "captionbench"
+LOST_S = 8  # of speech: longer than a cue stays up, and leaves time to alert within 30 s
+STALE_S = 30
 _DEFAULTS = ScoringSettings()
-_WHERE = "{{ $labels.endpoint }} ({{ $labels.condition }})"
+_WHO = "{{ $labels.endpoint }}"
+_WHERE = _WHO + " ({{ $labels.condition }})"
 _DRIFT_MS_PER_MINUTE = 20
-_LOST_S = 8  # of speech: longer than a cue stays up, and leaves time to alert within 30 s
 _MISFIT_S = 15  # in two minutes
+_DOWN_S = 25  # of the last minute: more than a reconnect, or reading a rotated key, takes
+_CHANNEL_DOWN_S = 15
 # A long window says that it matters, and a short one that it is still going on.
-_BURNS = {"critical": ("1h", "5m", 5), "warning": ("6h", "30m", 2)}
+_FAST_BURN, _SLOW_BURN = ("1h", "5m", 5), ("6h", "30m", 2)
 
-Rule = dict[str, Any]
+# How an endpoint stands, whichever of its conditions shows it. Each is there only while it is so.
+_RESTING = "captionbench:resting:now"
+_REFUSED = "captionbench:key_refused:now"
+_CUT_OFF = "captionbench:cut_off:now"
+_SILENT = "captionbench:no_captions_seconds:now"
+
+_NO_CAPTIONS = ("EndpointDown", "CaptionsStalled", "ChannelDown", "ChannelCaptionsLost")
+_OUR_OWN = ("HarnessDown", "HarnessOverloaded")
+_NO_OTHER_PAGE = f"{ENDPOINT} {firing(*_NO_CAPTIONS)}"
 
 
 @dataclass(frozen=True)
@@ -29,24 +41,39 @@ class Budget:
 
 
 def rule_groups(budget: Budget) -> dict[str, list[Rule]]:
+    """One group, and causes before their effects: Prometheus evaluates it in this order."""
+    alerts = [*_harness(), *_connections(), *_silences(), *_words(budget), *_channels(budget)]
+    recordings = {**_figures(budget), **_states()}
+    rules = [{"record": name, "expr": expression} for name, expression in recordings.items()]
+    return {"groups": [{"name": JOB, "rules": [*rules, *(alert.rule() for alert in alerts)]}]}
+
+
+def _over(window: str) -> Scope:
+    return Scope(window, every_label=True)
+
+
+def _worst(query: str) -> str:
+    return f"max without (condition, speech) ({query})"
+
+
+def _now(name: str) -> str:
+    return _worst(named(name).series)
+
+
+def _late_frames(window: str, over_s: float) -> str:
+    frames, prompt = (
+        _over(window).increase(named("send_lateness_seconds"), f'le="{edge}"')
+        for edge in ("+Inf", float(over_s))
+    )
+    return f"1 - {prompt} / {frames}"
+
+
+def _figures(budget: Budget) -> dict[str, str]:
+    recent = _over("5m")
     return {
-        "groups": [
-            {
-                "name": JOB,
-                "rules": [*_recordings(budget), *_alerts(budget), *_channel_alerts(budget)],
-            }
-        ]
-    }
-
-
-def _recordings(budget: Budget) -> list[Rule]:
-    recent, minute = Scope("5m"), Scope("1m")
-    frames = minute.increase(named("send_lateness_seconds"), 'le="+Inf"')
-    prompt = minute.increase(named("send_lateness_seconds"), f'le="{_DEFAULTS.late_frame_s}"')
-    recordings = {
         **{
-            f"captionbench:on_time:ratio{window}": Scope(window).on_time(budget.within_s)
-            for long, short, _ in _BURNS.values()
+            f"captionbench:on_time:ratio{window}": _over(window).on_time(budget.within_s)
+            for long, short, _ in (_FAST_BURN, _SLOW_BURN)
             for window in (short, long)
         },
         "captionbench:word_errors:ratio5m": recent.ratio(
@@ -55,119 +82,199 @@ def _recordings(budget: Budget) -> list[Rule]:
         "captionbench:settled_seconds:p95_5m": recent.quantile(
             0.95, named("word_delay_seconds"), 'stage="settled"'
         ),
-        "captionbench:late_frames:ratio1m": f"1 - {prompt} / {frames}",
+        "captionbench:late_frames:ratio1m": _late_frames("1m", _DEFAULTS.late_frame_s),
     }
-    return [{"record": name, "expr": expression} for name, expression in recordings.items()]
 
 
-def _alerts(budget: Budget) -> list[Rule]:
-    now = Scope("5m")
-    allowed = round(1 - budget.share, 9)
-    burns = [
-        _alert(
-            "CaptionDelayBudgetBurn",
-            " and ".join(
-                f"1 - captionbench:on_time:ratio{window} > {_burn_limit(allowed, factor):g}"
-                for window in (long, short)
-            ),
-            "2m",
-            severity,
-            f"{_WHERE}: {{{{ $value | humanizePercentage }}}} of words were not right within "
-            f"{budget.within_s:g} s over {long}; the budget is {allowed * 100:g}%",
-        )
-        for severity, (long, short, factor) in _BURNS.items()
-    ]
+def _states() -> dict[str, str]:
+    """A rest holds the gauges as the probe left them, so its time is not counted."""
+    refused = f"{_now('key_refused')} == 1"
+    return {
+        _RESTING: f"min without (condition) ({named('resting').series}) == 1",
+        _REFUSED: f"{refused} unless {_RESTING}",
+        _CUT_OFF: f"{_any_cut_off()} unless {refused} unless {_RESTING}",
+        _SILENT: f"{_now('caption_age_seconds')} > {_DEFAULTS.stall_s:g} "
+        f"or {_now('overdue_speech_seconds')} > {LOST_S}",
+    }
+
+
+def _any_cut_off() -> str:
+    return _worst(f"1 - {named('connected').series} > 0")
+
+
+def _explained(window: str) -> tuple[str, ...]:
+    """For an alert that looks back: a cause that has paged is still in its window."""
+    return (
+        f"{ENDPOINT} {lately(firing(*_NO_CAPTIONS), window)}",
+        f"{PROCESS} {lately(firing('HarnessOverloaded'), window)}",
+    )
+
+
+def _harness() -> list[Alert]:
+    scored_at = named("scored_timestamp_seconds").series
+    # `up` has none of the user's labels. They come from the last scrape, and then from the alert.
+    alerted = f"max without (alertname, alertstate, severity) ({firing('HarnessDown')})"
+    known = f"{alerted} or {PROCESS} max without () ({lately(scored_at, '5m')})"
+    gone = f'({known} or {PROCESS} up{{job="{JOB}"}}) and {PROCESS} up == 0'
     return [
-        *burns,
-        _alert(
-            "CaptionDelayDrifting",
-            f"{now.drift_ms_per_minute('delay')} > {_DRIFT_MS_PER_MINUTE}",
-            "10m",
-            "warning",
-            f'{_WHERE}: captions fall {{{{ $value | printf "%.0f" }}}} ms further behind a minute',
-        ),
-        _alert(
-            "CaptionsStalled",
-            f"{now.worst(named('caption_age_seconds'))} > {_DEFAULTS.stall_s:g}",
-            "2s",
+        Alert(
+            "HarnessDown",
             "critical",
-            f'{_WHERE}: no caption for {{{{ $value | printf "%.0f" }}}} s of speech',
+            "captionbench at {{ $labels.instance }} is not scoring",
+            f"time() - {scored_at} > {STALE_S} or {gone}",
+            after="1m",
+            unless=(f"{PROCESS} ({firing('HarnessOverloaded')} and {PROCESS} {scored_at})",),
         ),
-        _alert(
-            "CriticalValueMissed",
-            now.increase(named("critical_values"), 'outcome="failed"', by="type") + " > 0",
-            "0s",
-            "critical",
-            f"{_WHERE}: a {{{{ $labels.type }}}} was wrong or missing in the last 5 minutes",
-        ),
-        _alert(
+        Alert(
             "HarnessOverloaded",
-            f"captionbench:late_frames:ratio1m > {_DEFAULTS.late_frame_share}",
-            "1m",
-            "warning",
+            "critical",
             "captionbench sends {{ $value | humanizePercentage }} of its frames late, "
             "so its figures do not describe the endpoint",
-        ),
-        _alert(
-            "HarnessDown",
-            f'up{{job="{JOB}"}} == 0 or time() - {named("scored_timestamp_seconds").series} > 30',
-            "1m",
-            "warning",
-            "captionbench at {{ $labels.instance }} is not scoring",
+            late := f"captionbench:late_frames:ratio1m > {_DEFAULTS.late_frame_share}",
+            after="3m",
+            unless=(f"{PROCESS} {firing(*_OUR_OWN)}",),
+            goes_on=f"{late} or ({lately('captionbench:late_frames:ratio1m', '5m')} "
+            f"and {PROCESS} {_RESTING})",
+            lingers="10m",
         ),
     ]
 
 
-def _channel_alerts(budget: Budget) -> list[Rule]:
-    """For `watch` and --no-transcript. While a stream is down, its other gauges are quiet."""
-    now, overdue = Scope("2m"), named("overdue_speech_seconds")
-    by = f"max by ({', '.join(overdue.labels)})"
-    # The same loss is found again as frozen or repeated captions, up to two minutes later.
-    lately_lost = f"{by} (max_over_time({overdue.series}[5m])) > {_LOST_S}"
+def _connections() -> list[Alert]:
+    """An outage lasts until captions are back, and not only the connection."""
+    channels = f"{ENDPOINT} {named('down_streams').series}"
+    still_out = f"{_any_cut_off()} or {_SILENT}"
     return [
-        _alert(
+        Alert(
+            "KeyRefused",
+            "critical",
+            f"{_WHO}: our key is refused, so nothing is measured",
+            lasted(_REFUSED, _DOWN_S),
+            goes_on=f"{_now('key_refused')} == 1",
+        ),
+        Alert(
+            "EndpointDown",
+            "critical",
+            f"{_WHO}: the connection is lost, and cannot be made again",
+            lasted(_CUT_OFF, _DOWN_S),
+            unless=(channels, _NO_OTHER_PAGE),
+            goes_on=still_out,
+        ),
+        Alert(
             "ChannelDown",
-            # Over a minute, so that a stream that comes and goes is one alert.
-            f"{by} (avg_over_time({named('down_streams').series}[1m])) > 0.15",
-            "5s",
             "critical",
-            f"{_WHERE}: the stream is down",
+            f"{_WHO}: the stream is down",
+            f"{lasted(_CUT_OFF, _CHANNEL_DOWN_S)} and {channels}",
+            unless=(_NO_OTHER_PAGE,),
+            goes_on=still_out,
         ),
-        _alert(
-            "ChannelCaptionsLost",
-            f"{now.worst(overdue)} > {_LOST_S}",
-            "0s",
+    ]
+
+
+def _silences() -> list[Alert]:
+    """Speech with no captions, where nothing else accounts for it."""
+    unless = (
+        _NO_OTHER_PAGE,
+        _RESTING,
+        f"{ENDPOINT} {lately(_REFUSED, '30s')}",
+        # An endpoint that keeps dropping for a moment, and never captions, must page in the end.
+        f"({_SILENT} < 60 and {lately(_CUT_OFF, '30s')})",
+        f"{PROCESS} ({_late_frames('30s', 1)} > 0)",  # we were frozen
+    )
+    seconds = '{{ $value | printf "%.0f" }} s'
+    return [
+        Alert(
+            name,
             "critical",
-            f'{_WHERE}: people have spoken for {{{{ $value | printf "%.0f" }}}} s with no captions',
+            f"{_WHO}: {summary}",
+            begins := f"{_now(gauge)} > {limit_s:g}",
+            after=after,
+            unless=unless,
+            goes_on=f"{begins} or {_now(gauge)} and {_any_cut_off()}",
+        )
+        for name, summary, gauge, limit_s, after in (
+            (
+                "CaptionsStalled",
+                f"no caption for {seconds} of speech",
+                *("caption_age_seconds", _DEFAULTS.stall_s, "2s"),
+            ),
+            (
+                "ChannelCaptionsLost",
+                f"people have spoken for {seconds} with no captions",
+                *("overdue_speech_seconds", LOST_S, "0s"),
+            ),
+        )
+    ]
+
+
+def _words(budget: Budget) -> list[Alert]:
+    hour, values = _over("1h"), named("critical_values")
+    failed = hour.increase(values, 'outcome="failed"', by="type")
+    slow, fast = _burn(budget, _WHERE, *_SLOW_BURN), _burn(budget, _WHO, *_FAST_BURN)
+    return [
+        replace(
+            fast,
+            severity="critical",
+            begins=_worst(fast.begins),
+            goes_on=_worst(str(fast.goes_on)),
         ),
-        _alert(
+        slow,
+        Alert(
+            "CaptionDelayDrifting",
+            "warning",
+            f'{_WHERE}: captions fall {{{{ $value | printf "%.0f" }}}} ms further behind a minute',
+            f"{hour.drift_ms_per_minute('delay')} > {_DRIFT_MS_PER_MINUTE}",
+            after="10m",
+        ),
+        # Every recogniser misses one now and then, and nobody can mend that at night.
+        Alert(
+            "CriticalValueMissed",
+            "warning",
+            f"{_WHERE}: {{{{ $value | humanizePercentage }}}} of the values of type "
+            "{{ $labels.type }} were wrong or missing in the last hour",
+            f"{failed} / {hour.increase(values, by='type')} > 1 / 3 and {failed} >= 3",
+            unless=_explained("1h"),
+        ),
+    ]
+
+
+def _burn(budget: Budget, who: str, long: str, short: str, factor: float) -> Alert:
+    allowed = round(1 - budget.share, 9)
+    # Never so high that a loose budget could not reach it.
+    limit = round(min(allowed * factor, (1 + allowed) / 2), 9)
+    overall, recent = (f"1 - captionbench:on_time:ratio{window}" for window in (long, short))
+    return Alert(
+        "CaptionDelayBudgetBurn",
+        "warning",
+        f"{who}: {{{{ $value | humanizePercentage }}}} of words were not right within "
+        f"{budget.within_s:g} s over {long}; the budget is {allowed * 100:g}%",
+        f"{overall} > {limit:g} and {recent} > {limit:g}",
+        after="4m",
+        unless=_explained(short),
+        # With no words, as in a rest, the share is NaN, and that is no recovery.
+        goes_on=f"{overall} unless {recent} <= {limit:g}",
+    )
+
+
+def _channels(budget: Budget) -> list[Alert]:
+    """For `watch` and --no-transcript."""
+    misfit = f"{_worst(_over('2m').increase(named('misfit_seconds')))} > {_MISFIT_S}"
+    return [
+        Alert(
             "ChannelCaptionsDoNotFit",
-            f"{now.increase(named('misfit_seconds'))} > {_MISFIT_S} unless {lately_lost}",
-            "0s",
             "critical",
-            f"{_WHERE}: the captions are frozen, repeated, or of another language or programme",
+            f"{_WHO}: the captions are frozen, repeated, or of another language or programme",
+            misfit,
+            # The same loss is found again as frozen or repeated captions, up to two minutes later.
+            unless=(f"{ENDPOINT} {lately(firing(*_NO_CAPTIONS), '3m')}",),
+            goes_on=f"{misfit} or {_RESTING}",
         ),
-        _alert(
+        Alert(
             "ChannelDelayHigh",
-            f"{now.worst(named('recent_delay_seconds'))} > {budget.mean_delay_s:g}",
-            "1m",
             "warning",
             f'{_WHERE}: the mean delay is {{{{ $value | printf "%.1f" }}}} s; '
             f"the limit is {budget.mean_delay_s:g} s",
+            f"{_over('1m').worst(named('recent_delay_seconds'))} > {budget.mean_delay_s:g}",
+            after="1m",
         ),
     ]
-
-
-def _burn_limit(allowed: float, factor: float) -> float:
-    """Never so high that a loose budget could not reach it."""
-    return round(min(allowed * factor, (1 + allowed) / 2), 9)
-
-
-def _alert(name: str, expression: str, lasting: str, severity: str, summary: str) -> Rule:
-    return {
-        "alert": name,
-        "expr": expression,
-        "for": lasting,
-        "labels": {"severity": severity},
-        "annotations": {"summary": summary},
-    }

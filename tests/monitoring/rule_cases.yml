@@ -1,4 +1,5 @@
 # For `promtool test rules`, beside the rules written with the default budget: 90% within 2 s.
+# These pin each alert's limits and words. test_pages.py has how they act together.
 rule_files: [rules.yml]
 evaluation_interval: 1m
 tests:
@@ -17,8 +18,8 @@ tests:
       - alertname: CaptionDelayBudgetBurn
         eval_time: 10m
         exp_alerts:
-          - exp_labels: {endpoint: bad, condition: clean, speech: human, severity: critical}
-            exp_annotations: {summary: "bad (clean): 75% of words were not right within 2 s over 1h; the budget is 10%"}
+          - exp_labels: {endpoint: bad, severity: critical}
+            exp_annotations: {summary: "bad: 75% of words were not right within 2 s over 1h; the budget is 10%"}
           - exp_labels: {endpoint: bad, condition: clean, speech: human, severity: warning}
             exp_annotations: {summary: "bad (clean): 75% of words were not right within 2 s over 6h; the budget is 10%"}
           - exp_labels: {endpoint: poor, condition: clean, speech: human, severity: warning}
@@ -27,10 +28,10 @@ tests:
   - name: the burn alert clears once words are on time again
     interval: 1m
     input_series:
-      - {series: 'captionbench_timed_words_total{endpoint="e", condition="clean", speech="human"}', values: 0+100x70}
-      - {series: 'captionbench_on_time_words_total{endpoint="e", condition="clean", speech="human", within="2"}', values: 0x39 0+100x30}
+      - {series: 'captionbench_timed_words_total{endpoint="e", condition="clean", speech="human"}', values: 0+100x80}
+      - {series: 'captionbench_on_time_words_total{endpoint="e", condition="clean", speech="human", within="2"}', values: 0x39 0+100x40}
     alert_rule_test:
-      - {alertname: CaptionDelayBudgetBurn, eval_time: 70m}
+      - {alertname: CaptionDelayBudgetBurn, eval_time: 75m}
 
   - name: drift alerts when captions keep falling behind, and not while it is unknown or small
     interval: 1m
@@ -49,28 +50,49 @@ tests:
   - name: a stall alerts while it lasts
     interval: 1m
     input_series:
-      - {series: 'captionbench_caption_age_seconds{endpoint="e", condition="clean"}', values: 0.4 4 64 124 0.4}
+      - {series: 'captionbench_caption_age_seconds{endpoint="e", condition="clean"}', values: 0.4 4 64 124 0.4+0x5}
     alert_rule_test:
       - {alertname: CaptionsStalled, eval_time: 1m}
       - alertname: CaptionsStalled
         eval_time: 3m
         exp_alerts:
-          - exp_labels: {endpoint: e, condition: clean, severity: critical}
-            exp_annotations: {summary: "e (clean): no caption for 124 s of speech"}
-      - {alertname: CaptionsStalled, eval_time: 4m}
+          - exp_labels: {endpoint: e, severity: critical}
+            exp_annotations: {summary: "e: no caption for 124 s of speech"}
+      - {alertname: CaptionsStalled, eval_time: 7m}
 
-  - name: one failed critical value alerts for five minutes, and a harmless rewrite never
+  - name: critical values warn when many fail, and not for one, for a tenth or for harmless rewrites
     interval: 1m
     input_series:
-      - {series: 'captionbench_critical_values_total{endpoint="e", condition="clean", speech="human", type="DOSAGE", outcome="failed"}', values: 0 0 1+0x10}
+      - {series: 'captionbench_critical_values_total{endpoint="e", condition="clean", speech="human", type="DOSAGE", outcome="failed"}', values: 0+1x12}
+      - {series: 'captionbench_critical_values_total{endpoint="e", condition="clean", speech="human", type="DOSAGE", outcome="strict"}', values: 0+1x12}
+      - {series: 'captionbench_critical_values_total{endpoint="e", condition="clean", speech="human", type="CODE", outcome="failed"}', values: 0 0 1+0x10}
+      - {series: 'captionbench_critical_values_total{endpoint="e", condition="clean", speech="human", type="NAME", outcome="failed"}', values: 0+1x12}
+      - {series: 'captionbench_critical_values_total{endpoint="e", condition="clean", speech="human", type="NAME", outcome="strict"}', values: 0+9x12}
       - {series: 'captionbench_critical_values_total{endpoint="e", condition="clean", speech="human", type="TIME", outcome="rewritten"}', values: 0+1x12}
     alert_rule_test:
       - alertname: CriticalValueMissed
-        eval_time: 2m
+        eval_time: 10m
         exp_alerts:
-          - exp_labels: {endpoint: e, condition: clean, speech: human, type: DOSAGE, severity: critical}
-            exp_annotations: {summary: "e (clean): a DOSAGE was wrong or missing in the last 5 minutes"}
-      - {alertname: CriticalValueMissed, eval_time: 9m}
+          - exp_labels: {endpoint: e, condition: clean, speech: human, type: DOSAGE, severity: warning}
+            exp_annotations: {summary: "e (clean): 50% of the values of type DOSAGE were wrong or missing in the last hour"}
+
+  - name: a refused key is no outage
+    interval: 1m
+    input_series:
+      - {series: 'captionbench_connected{endpoint="out", condition="clean"}', values: 1 0+0x3}
+      - {series: 'captionbench_connected{endpoint="locked", condition="clean"}', values: 1 0+0x3}
+      - {series: 'captionbench_key_refused{endpoint="locked", condition="clean"}', values: 0 1+0x3}
+    alert_rule_test:
+      - alertname: EndpointDown
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {endpoint: out, severity: critical}
+            exp_annotations: {summary: "out: the connection is lost, and cannot be made again"}
+      - alertname: KeyRefused
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {endpoint: locked, severity: critical}
+            exp_annotations: {summary: "locked: our key is refused, so nothing is measured"}
 
   - name: the harness is overloaded when over 1% of frames are over 20 ms late
     interval: 15s
@@ -80,9 +102,9 @@ tests:
     alert_rule_test:
       - {alertname: HarnessOverloaded, eval_time: 5m}
       - alertname: HarnessOverloaded
-        eval_time: 9m
+        eval_time: 10m
         exp_alerts:
-          - exp_labels: {severity: warning}
+          - exp_labels: {severity: critical}
             exp_annotations: {summary: "captionbench sends 5% of its frames late, so its figures do not describe the endpoint"}
 
   - name: a scorer that has stopped or frozen alerts
@@ -95,9 +117,9 @@ tests:
       - alertname: HarnessDown
         eval_time: 5m
         exp_alerts:
-          - exp_labels: {job: captionbench, instance: gone, severity: warning}
+          - exp_labels: {job: captionbench, instance: gone, severity: critical}
             exp_annotations: {summary: captionbench at gone is not scoring}
-          - exp_labels: {job: captionbench, instance: frozen, severity: warning}
+          - exp_labels: {job: captionbench, instance: frozen, severity: critical}
             exp_annotations: {summary: captionbench at frozen is not scoring}
 
   - name: frozen captions are one alert, though they are found again as captions that do not fit
@@ -112,26 +134,26 @@ tests:
       - alertname: ChannelCaptionsLost
         eval_time: 2m
         exp_alerts:
-          - exp_labels: {endpoint: frozen, condition: clean, severity: critical}
-            exp_annotations: {summary: "frozen (clean): people have spoken for 70 s with no captions"}
-      - {alertname: ChannelCaptionsLost, eval_time: 4m}
+          - exp_labels: {endpoint: frozen, severity: critical}
+            exp_annotations: {summary: "frozen: people have spoken for 70 s with no captions"}
+      - {alertname: ChannelCaptionsLost, eval_time: 6m}
       - alertname: ChannelCaptionsDoNotFit
         eval_time: 4m
         exp_alerts:
-          - exp_labels: {endpoint: other, condition: clean, severity: critical}
-            exp_annotations: {summary: "other (clean): the captions are frozen, repeated, or of another language or programme"}
+          - exp_labels: {endpoint: other, severity: critical}
+            exp_annotations: {summary: "other: the captions are frozen, repeated, or of another language or programme"}
 
-  - name: a stream that comes and goes is down, and one that blinks once is not
-    interval: 5s
+  - name: a channel is down
+    interval: 1m
     input_series:
-      - {series: 'captionbench_down_streams{endpoint="flaps", condition="clean"}', values: 0+0x12 1 1 1 0 0 1 1 1 0 0 1 1 1 0 0 1 1 1 0 0 1 1 1 0 0}
-      - {series: 'captionbench_down_streams{endpoint="blinks", condition="clean"}', values: 0+0x20 1 0+0x20}
+      - {series: 'captionbench_down_streams{endpoint="news", condition="clean"}', values: 0 1+0x3}
+      - {series: 'captionbench_connected{endpoint="news", condition="clean"}', values: 1 0+0x3}
     alert_rule_test:
       - alertname: ChannelDown
         eval_time: 3m
         exp_alerts:
-          - exp_labels: {endpoint: flaps, condition: clean, severity: critical}
-            exp_annotations: {summary: "flaps (clean): the stream is down"}
+          - exp_labels: {endpoint: news, severity: critical}
+            exp_annotations: {summary: "news: the stream is down"}
 
   - name: a channel's mean delay is over the limit, and not while it is unknown
     interval: 1m

@@ -123,9 +123,10 @@ def test_the_selectors_narrow_every_panel_but_the_harnesss_own(watched):
             assert watched.query(filled(target["expr"], condition="noise")) == [], title
 
 
-def test_every_recording_rule_has_a_value(watched):
+def test_every_recorded_figure_has_a_value(watched):
     rules = rule_groups(Budget())["groups"][0]["rules"]
-    assert [r for r in rules if "record" in r and not watched.query(f"{r['record']} >= 0")] == []
+    figures = [r["record"] for r in rules if "record" in r and not r["record"].endswith(":now")]
+    assert figures and [name for name in figures if not watched.query(f"{name} >= 0")] == []
 
 
 def test_the_planted_delay_reads_back_through_promql(watched):
@@ -138,17 +139,11 @@ def test_the_planted_delay_reads_back_through_promql(watched):
     assert 0.6 < seconds <= 0.7
 
 
-@pytest.mark.parametrize(
-    ("alert", "where"),
-    [
-        ("CaptionsStalled", {"endpoint": "stalled"}),
-        ("CriticalValueMissed", {"endpoint": "steady", "type": "DOSAGE"}),
-    ],
-)
-def test_a_planted_fault_fires_its_alert_for_its_endpoint_alone(watched, alert, where):
-    firing = f'max_over_time(ALERTS{{alertname="{alert}", alertstate="firing"}}[10m])'
-    ((labels, _),) = watched.query(firing)
-    assert where.items() <= labels.items()
+def test_a_planted_stall_pages_for_its_endpoint_alone_and_one_wrong_dose_does_not(watched):
+    firing = watched.query('max_over_time(ALERTS{alertstate="firing"}[10m])')
+    assert [(labels["alertname"], labels["endpoint"]) for labels, _ in firing] == [
+        ("CaptionsStalled", "stalled")
+    ]
 
 
 def test_after_the_run_the_metrics_file_is_clean_and_its_counters_equal_the_summary(watched):
