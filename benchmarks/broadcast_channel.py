@@ -3,6 +3,8 @@
 python -m benchmarks.broadcast_channel --minutes 60
 
 It counts every process of `captionbench run`, and the stand-in captioner apart from them.
+The programme goes out to nginx-rtmp and comes back from it, as it would with a service. With
+--direct it goes straight to the stand-in, whose RTMP takes chunks of only 128 bytes.
 """
 
 import argparse
@@ -10,13 +12,14 @@ import json
 import subprocess
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import psutil
 
 from tests.support.captioner import serve_captioner
 from tests.support.command import COMMAND
+from tests.support.media_peers import nginx_rtmp
 
 DELAY_S = 2.5
 WARM_UP_S = 60
@@ -33,12 +36,28 @@ def usage(processes):
     return cpu_s, memory_mb
 
 
-def main(minutes, hold):
-    planted = "--data=demo", f"--option=delay={DELAY_S}", f"--hold={hold}"
-    with tempfile.TemporaryDirectory() as scratch, serve_captioner("planted", *planted) as urls:
-        [server] = psutil.Process().children()
+@contextmanager
+def service(folder, hold, direct):
+    """Gives the ingest, the return, and the stand-in's process."""
+    planted = "planted", "--data=demo", f"--option=delay={DELAY_S}", f"--hold={hold}"
+    with ExitStack() as stack:
+        back = None if direct else stack.enter_context(nginx_rtmp(folder)) + "/out"
+        urls = stack.enter_context(serve_captioner(*planted, *(("--push", back) if back else ())))
+        [server] = [each for each in psutil.Process().children() if "serve" in each.cmdline()]
+        if back:
+            (folder / "front").mkdir()
+            front = stack.enter_context(nginx_rtmp(folder / "front", f"push {urls[0]};"))
+            urls = f"{front}/in", back
+        yield *urls, server
+
+
+def main(minutes, hold, direct):
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        service(Path(scratch), hold, direct) as (ingest, back, server),
+    ):
         command = [*COMMAND, "run", "demo", "--continuous", f"--duration={minutes}m", "--json"]
-        command += [f"--endpoint=broadcast:{urls[0]}", f"--option=captions={urls[1]}"]
+        command += [f"--endpoint=broadcast:{ingest}", f"--option=captions={back}"]
         command += [f"--out={Path(scratch, 'run')}", "--no-report"]
         with psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as run:
             watch(run, server, minutes * 60 - WARM_UP_S)
@@ -72,4 +91,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=60, help="2 or more")
     parser.add_argument("--hold", default="0s", help="of the video, by the stand-in")
+    parser.add_argument("--direct", action="store_true", help="with no nginx-rtmp")
     main(**vars(parser.parse_args()))
