@@ -49,7 +49,6 @@ class LiveView:
     def __init__(self, console: Console, info: RunInfo) -> None:
         self._console = console
         self._info = info
-        self._is_watch = any(each.route == "watched" for each in info.endpoints)
         self._now = 0.0
         self._status_at = 0.0
         self._screens: dict[str, _Pane] = {}
@@ -59,6 +58,9 @@ class LiveView:
         self._live = Live(console=console, auto_refresh=False, transient=True)
         if console.is_interactive and not console.quiet:
             self._live.start()
+        # The captions of a soak or a long recording would fill a log file.
+        is_long = info.soak or any(each.route == "watched" for each in info.endpoints)
+        self._prints_lines = not self._live.is_started and not is_long
 
     def record(self, record: Record) -> None:
         self._now = max(self._now, record.at)
@@ -106,13 +108,11 @@ class LiveView:
         screen = self._screen_of(record.stream)
         if screen is None:
             return
-        # The captions of a soak or a long recording would fill a log file.
-        as_lines = not self._live.is_started and not self._info.soak and not self._is_watch
         for caption in record.captions:
             before = screen.segments.get(caption.segment)
             screen.segments[caption.segment] = caption
             repeated = before and (before.text, before.final) == (caption.text, caption.final)
-            if as_lines and caption.text.strip() and not repeated:
+            if self._prints_lines and caption.text.strip() and not repeated:
                 self._print(f"{screen.title}: {caption.text}{'' if caption.final else ' ...'}")
         for segment in sorted(screen.segments)[:-_SEGMENTS_KEPT]:
             del screen.segments[segment]
@@ -124,7 +124,7 @@ class LiveView:
             screen.has_rows = True
             before = [caption.text for caption in screen.segments.values()]
             screen.segments = {at: Caption(at, text, True) for at, text in enumerate(texts)}
-            if before and not self._live.is_started and not self._info.soak:
+            if before and self._prints_lines:
                 last, size = before[-1], min(len(before[-1]), len(texts[-1]) if texts else 0)
                 if not size or texts[-1][: size - 1] != last[: size - 1] or last in texts[:-1]:
                     self._print(f"{screen.title}: {last}")

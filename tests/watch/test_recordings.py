@@ -10,7 +10,7 @@ from captionbench.harness.run.folder import RunFolder
 from captionbench.harness.run.records import SecondOpinion
 from tests.support.command import captionbench as command
 from tests.support.command import rows_by_endpoint
-from tests.support.media_peers import program
+from tests.support.media_peers import program, served_folder
 from tests.support.on_air import OnAir
 
 DELAY_S = 2.0
@@ -52,6 +52,29 @@ def test_the_sound_of_the_gap_is_kept(watched):
     kept = RunFolder(watched.folder).read_kept_sound()
     [gap] = [each for each in kept if each.why == "uncaptioned"]
     assert gap.start < LOST[0] + 2 and gap.end > LOST[1] - 2
+
+
+@pytest.mark.slow
+def test_captions_that_outlast_the_sound_are_timed_and_add_no_sound(demo, tmp_path):
+    option = {"captions": demo.srt(tmp_path / "talk.srt", 45)}
+    result = captionbench.watch(
+        demo.wav(tmp_path / "talk.wav"), option=option, out=tmp_path / "run"
+    )
+    [row] = rows_by_endpoint(result.summary).values()
+    assert delay_ms(row) == pytest.approx(45_000, abs=50) and row["found"]["share"] > 0.85
+    assert row["misfit"]["examined_s"] == pytest.approx(demo.length_s, abs=0.1)
+
+
+@pytest.mark.slow
+def test_a_playlist_that_has_ended_is_read_whole_and_ends_the_watch(demo, tmp_path):
+    video = demo.video(tmp_path / "talk.ts", DELAY_S)
+    cut = ["-c", "copy", "-hls_time", "4", "-hls_playlist_type", "vod", tmp_path / "index.m3u8"]
+    subprocess.run([program("ffmpeg"), "-v", "error", "-i", video, *cut], check=True)
+    with served_folder(tmp_path) as url:
+        result = captionbench.watch(f"{url}/index.m3u8", out=tmp_path / "run", duration="2m")
+    [row] = rows_by_endpoint(result.summary).values()
+    assert delay_ms(row) == pytest.approx(DELAY_S * 1000, abs=60) and not row["outages"]["count"]
+    assert row["misfit"]["examined_s"] == pytest.approx(demo.length_s, abs=2)
 
 
 @pytest.mark.slow

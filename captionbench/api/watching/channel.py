@@ -22,10 +22,11 @@ Shown = records.CaptionsShown | records.RowsShown
 
 _PIECE_SAMPLES = SAMPLE_RATE // 4  # so that the finder never hears far past the clock
 _MOST_REASONS = 20
+_JUST_S = 1e-6
 
 
 class Channel:
-    """A worker with one stream, on the stream's own clock. Only `pass_to` moves that clock."""
+    """A worker with one stream, on the stream's own clock. What is given waits for `pass_to`."""
 
     def __init__(
         self,
@@ -71,6 +72,11 @@ class Channel:
             self._log(records.Tick(second, self._worker))
             self._flush()
         self._play_until(round(at, 6))
+
+    def show_after_sound(self, shown: Shown) -> None:
+        """The sound is over for good, so the time that passes is not examined."""
+        self.show(shown)
+        self._play_until(round(shown.at, 6) + _JUST_S)
 
     def come_up(self, connect_s: float) -> None:
         self.is_up = True

@@ -82,24 +82,21 @@ class WatchedRecording:
 
     def play(self, channel: Channel, stopped: threading.Event) -> None:
         channel.come_up(0.0)
-        coming = next(self._displays, None)
-
-        def pass_to(at: float) -> None:
-            nonlocal coming
-            while coming and coming.at <= at:
-                channel.show(RowsShown(coming.at, channel.label, coming.rows))
-                coming = next(self._displays, None)
-            channel.pass_to(at)
-
-        samples = 0
+        screens = (RowsShown(each.at, channel.label, each.rows) for each in self._displays)
+        coming, samples = next(screens, None), 0
         for block in blocks_at(self._audio, SAMPLE_RATE):
             if stopped.is_set() or channel.now >= self._most_s:
                 return
             channel.hear(samples / SAMPLE_RATE, block)
             samples += len(block)
-            pass_to(min(samples / SAMPLE_RATE, self._most_s))
+            until = min(samples / SAMPLE_RATE, self._most_s)
+            while coming and coming.at <= until:
+                channel.show(coming)
+                coming = next(screens, None)
+            channel.pass_to(until)
         while coming and coming.at <= min(self._length_s + _LATEST_S, self._most_s):
-            pass_to(coming.at)
+            channel.show_after_sound(coming)
+            coming = next(screens, None)
         if coming and coming.rows and self._most_s == math.inf:
             channel.warn("its captions go on long after its sound has ended; the rest are left out")
         for note in self._late_notes:

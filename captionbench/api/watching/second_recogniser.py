@@ -113,7 +113,7 @@ class SecondRecogniser:
 
 
 class Sampler:
-    """Takes the samples of one channel. Each runs from one run of found words to another.
+    """Takes the samples of one channel. Each begins and ends between two found words.
 
     A live channel passes samples by while the recogniser is busy. A recording waits for it.
     """
@@ -197,12 +197,26 @@ class Sampler:
         ]
         said = [_bare(word.text) for word in found]
         matcher = SequenceMatcher(None, said, [_bare(word) for word in shown], autojunk=False)
-        runs = [run for run in matcher.get_matching_blocks() if run.size >= _ANCHOR_WORDS]
-        if not runs:
+        # Each found word that directly follows another, with its place among those shown.
+        places = {
+            run.a + step: run.b + step
+            for run in matcher.get_matching_blocks()
+            if run.size >= _ANCHOR_WORDS
+            for step in range(1, run.size)
+        }
+        if not (third := len(places) // 3):
             return None
-        first, last = runs[0], runs[-1]
-        text = " ".join(shown[first.b : last.b + last.size])
-        return found[first.a].start, found[last.a + last.size - 1].end, text
+
+        def pause_before(word: int) -> float:
+            return found[word].start - found[word - 1].end
+
+        # At pauses, since a recogniser makes words up where a phrase is cut short.
+        words = list(places)
+        first, after = (
+            max(part, key=pause_before) for part in (words[:third], words[::-1][:third])
+        )
+        start, end = (round(found[at].start - pause_before(at) / 2, 3) for at in (first, after))
+        return start, end, " ".join(shown[places[first] : places[after]])
 
 
 def _bare(word: str) -> str:
