@@ -81,9 +81,11 @@ async def _play(seat: Seat, playlist: Playlist, ends_at: float, randoms: Iterato
             return
         stream = Stream(seat, itertools.chain([first], slots), next(randoms), first.clip.language)
         await stream.play(rollover)
-        rollover = Note("rollover") if playback.continuous and not stream.refusal else None
+        was_cut = stream.refusal or stream.was_frozen
+        rollover = Note("rollover") if playback.continuous and not was_cut else None
         if stream.refusal:
             await _pause(seat, seat.retries.not_before, "key_refused", str(stream.refusal))
+        if was_cut:
             playlist.resume()
 
 

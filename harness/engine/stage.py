@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from captionbench.harness.engine.clock import Clock
+from captionbench.harness.engine.freezes import FreezeGuard
 from captionbench.harness.engine.link import Link
 from captionbench.harness.engine.pacer import Pacer
 from captionbench.harness.engine.plan import Playback, Target
@@ -18,6 +19,7 @@ class Stage:
     clock: Clock
     pacer: Pacer
     log: Callable[[Record], None]
+    freezes: FreezeGuard | None = None  # in a soak
     _numbers: Iterator[int] = field(default_factory=itertools.count)
 
     def new_stream_id(self) -> str:

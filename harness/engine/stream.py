@@ -77,9 +77,19 @@ class Stream:
         self._link: Link | None = None
         self._notes: list[Note] = []  # from before the stream is in the log
         self._id = seat.stage.new_stream_id()
+        self.was_frozen = False
         self.refusal: EndpointError | None = None  # of a soak's key, which ends the stream
 
     async def play(self, opening_note: Note | None = None) -> None:
+        if self._stage.freezes is None:
+            return await self._play(opening_note)
+        async with self._stage.freezes.until_frozen(self._id) as freeze:
+            await self._play(opening_note)
+        if freeze.when() is not None:
+            self.was_frozen, self.refusal = True, None
+            self._seat.retries.paused()
+
+    async def _play(self, opening_note: Note | None) -> None:
         try:
             attempt = await self._first_attempt()
             if attempt and attempt.connection is None and self._is_key_refused(attempt.link):

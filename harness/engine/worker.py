@@ -9,6 +9,7 @@ from typing import Literal
 
 from captionbench.harness.engine.batch import transcribe_lane
 from captionbench.harness.engine.clock import Clock, seconds_asleep
+from captionbench.harness.engine.freezes import FreezeGuard
 from captionbench.harness.engine.headroom import make_room_for_sockets, short_collections
 from captionbench.harness.engine.lane import play_lane
 from captionbench.harness.engine.pacer import Pacer
@@ -49,7 +50,10 @@ class Worker:
         self._targets = targets
         self._output = output
         self._buffer = LogBuffer()
-        self._stage = Stage(name, playback, clock, Pacer(clock), self._buffer.append)
+        is_soak = playback.duration_s is not None
+        guard = FreezeGuard(name, clock.now(), self._buffer.append) if is_soak else None
+        log = guard.log if guard else self._buffer.append
+        self._stage = Stage(name, playback, clock, Pacer(clock), log, guard)
         self._ticked_at = clock.now()
         self._cpu_s = time.process_time()
         self._asleep_s = seconds_asleep()
@@ -109,6 +113,8 @@ class Worker:
             for _ in range(_FLUSHES_PER_TICK):
                 self._output(self._buffer.take())
                 await asyncio.sleep(_FLUSH_S)
+                if self._stage.freezes:
+                    self._stage.freezes.beat(self._stage.clock.now())
                 if failure := self._stage.pacer.failure:
                     raise HarnessError(f"pacing stopped ({failure!r})") from failure
             self._tick()
@@ -119,7 +125,7 @@ class Worker:
         elapsed_s = now - self._ticked_at
         cpu_share = round((cpu_s - self._cpu_s) / elapsed_s, 3) if elapsed_s > _FLUSH_S else None
         stage.log(Tick(now, stage.worker, stage.pacer.take_lateness(), cpu_share))
-        if (slept_s := asleep_s - self._asleep_s) > 1:
+        if (slept_s := asleep_s - self._asleep_s) > 1 and not stage.freezes:
             stage.log(Invalidated(now, f"the machine was suspended for {slept_s:.0f} s"))
         self._ticked_at, self._cpu_s, self._asleep_s = now, cpu_s, asleep_s
 

@@ -26,6 +26,7 @@ from captionbench.harness.findings import FoundWord, Misfit, Span
 from captionbench.harness.reference import Prediction
 
 LATENESS_STEP_S = 0.0001
+FREEZE_S = 1.5  # a process that stands still for less is only late
 
 
 class _Record(Struct, frozen=True, omit_defaults=True, gc=False, tag_field="type"):
@@ -57,6 +58,15 @@ class Invalidated(_Record, tag="invalidated", frozen=True):
     """The harness fell short in a way that lateness does not show."""
 
     reason: str
+
+
+class Frozen(_Record, tag="frozen", frozen=True):
+    """From `at` on we stood still, in a soak or a watch. That time is nobody else's fault."""
+
+    worker: str
+    length_s: float
+    asleep_s: float = 0.0  # besides, the machine was suspended, which run time does not count
+    stream: str | None = None  # a watched channel, whose stream goes on
 
 
 class StreamOpened(_Record, tag="stream_opened", frozen=True):
@@ -160,11 +170,11 @@ class Disconnected(_Record, tag="disconnected", frozen=True):
 class StreamEnded(_Record, tag="stream_ended", frozen=True):
     """`failed`: it ended on a failure and not by a clean close. `stopped`: we stopped it.
 
-    `refused`: a soak's key was refused, so we played no further.
+    `refused`: a soak's key was refused, so we played no further. `frozen`: we stood still.
     """
 
     stream: str
-    outcome: Literal["finished", "failed", "stopped", "refused"]
+    outcome: Literal["finished", "failed", "stopped", "refused", "frozen"]
 
 
 class LanePaused(_Record, tag="lane_paused", frozen=True):
@@ -233,6 +243,7 @@ Record = (
     | Tick
     | WorkerEnded
     | Invalidated
+    | Frozen
     | StreamOpened
     | Connected
     | ClipScheduled

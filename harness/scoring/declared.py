@@ -8,6 +8,7 @@ from captionbench.harness.scoring.figures import Figure, Unit, within
 from captionbench.harness.scoring.rows import (
     drift,
     health,
+    incidents,
     sound,
     table,
     tally,
@@ -24,6 +25,7 @@ FIGURES = (
     *drift.FIGURES,
     *tally.FIGURES,
     *health.FIGURES,
+    *incidents.FIGURES,
     *table.FIGURES,
 )
 HEADLINES = [figure for figure in FIGURES if figure.headline]

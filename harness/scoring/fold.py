@@ -22,7 +22,7 @@ from captionbench.harness.scoring.markup.references import as_written, with_mark
 from captionbench.harness.scoring.markup.summary import markup_notes
 from captionbench.harness.scoring.rows.contact import Contact
 from captionbench.harness.scoring.rows.health import Health, LiveState
-from captionbench.harness.scoring.rows.pacing import Pacing
+from captionbench.harness.scoring.rows.pacing import Pacing, freeze_before
 from captionbench.harness.scoring.rows.table import Results
 from captionbench.harness.scoring.scorers.registry import score_clip
 from captionbench.harness.scoring.setup_notes import setup_notes
@@ -36,6 +36,8 @@ from captionbench.harness.scoring.verdicts import Captioned, ClipVerdict
 
 # Raised whenever a correction makes the same log score differently.
 SCORER = 2
+
+_THAWING_S = 1.5  # frames that a freeze held up are in the ticks up to this long after it
 
 
 class Fold:
@@ -60,6 +62,8 @@ class Fold:
         self._paired = PairedClips(info.scoring) if has_pairs and not info.no_transcript else None
         self.rows = self._results.rows
         self.health = self._results.health
+        for health in self.health.values():
+            health.incidents.counts_words = not info.no_transcript
         self._pacing = Pacing(info.scoring, self._results.windows)
         self.lateness = self._pacing.lateness
         self.cpu_share = self._pacing.cpu_share
@@ -86,12 +90,18 @@ class Fold:
         return max((each.now for each in self._workers.values() if not each.ended), default=0.0)
 
     @property
+    def frozen_s(self) -> float:
+        return self._pacing.frozen_ms / 1000
+
+    @property
     def is_valid(self) -> bool:
         return not self._pacing.invalid_reasons()
 
     def feed(self, record: Record) -> None:
         if type(record) in Contact.RECORDS:
             self._contact.see(record)
+        elif type(record) is records.Frozen:
+            self._freeze(record)
         if self._found:
             self._found.take(record)
         else:
@@ -127,10 +137,15 @@ class Fold:
                 self._stream(record).health.add_note(record.note)
             case records.LanePaused():
                 self._lane(record).pause(record.at, keeps_waiting=record.why == "rest")
+                worker = self._worker(record.worker)
+                worker.was_playing = bool(worker.streams)
+            case records.Frozen(stream=str(name)) if name in self._streams:
+                self._streams[name][0].lane.leave_out(record.length_s)
             case records.Transcribed():
                 self._transcribed(record)
             case records.WorkerStarted():
-                self._worker(record.worker).now = record.at
+                worker = self._worker(record.worker)
+                worker.now = worker.ticked_at = record.at
             case records.WorkerEnded():
                 self._end_worker(self._worker(record.worker), record)
             case records.Encoded():
@@ -156,6 +171,8 @@ class Fold:
         self._workers.clear()
         self._contact = Contact(self._health)
         self._results.windows.offset_s = after_s
+        for health in self.health.values():
+            health.incidents.offset_s = after_s
         self._finished = False
 
     def summary(self) -> Summary:
@@ -225,7 +242,7 @@ class Fold:
 
     def _open(self, opened: records.StreamOpened) -> None:
         worker = self._worker(opened.worker)
-        worker.now = opened.at
+        worker.now, worker.condition = opened.at, opened.condition
         lane = self._lane(opened)
         lane.resume(opened.at)
         kind = ReturnedWatch if self._results.returns_media(opened.endpoint) else StreamWatch
@@ -248,12 +265,36 @@ class Fold:
     def _tick(self, tick: records.Tick) -> None:
         worker = self._worker(tick.worker)
         worker.now = tick.at
-        self._pacing.add_tick(tick)
+        if not worker.has_frozen and (
+            frozen := freeze_before(tick, worker.ticked_at, worker.was_playing)
+        ):
+            self._count_freeze(frozen, is_left_out=False)
+        self._pacing.add_tick(tick, worker.ticked_at, tick.at < worker.thawed_at + _THAWING_S)
+        worker.ticked_at, worker.was_playing = tick.at, bool(worker.streams)
+        worker.has_frozen = False
         if self._found:
             self._found.advance(list(worker.streams), tick.at)
             return
         for stream in worker.streams.values():
             stream.advance(tick.at)
+
+    def _freeze(self, frozen: records.Frozen) -> None:
+        worker = self._worker(frozen.worker)
+        worker.has_frozen, worker.thawed_at = True, frozen.at + frozen.length_s
+        self._count_freeze(frozen, is_left_out=True)
+        if frozen.stream is None:
+            for lane in worker.lanes.values():
+                lane.pause(frozen.at, keeps_waiting=True)
+
+    def _count_freeze(self, frozen: records.Frozen, is_left_out: bool) -> None:
+        self._pacing.add_freeze(frozen, is_left_out)
+        what = "the machine was suspended" if frozen.asleep_s > 1 else "captionbench stood still"
+        cause = f"{what}, so " + ("that time is left out" if is_left_out else "the run is invalid")
+        worker = self._worker(frozen.worker)
+        for endpoint, condition in {key[:2] for key in worker.lanes if key[1] == worker.condition}:
+            incidents = self.health[endpoint, condition].incidents
+            incident = incidents.begin("harness_frozen", frozen.at, frozen.stream, cause)
+            incidents.lengthen(incident, round((frozen.length_s + frozen.asleep_s) * 1000))
 
     def _end(self, stream: StreamWatch, at: float, outcome: str) -> None:
         _, worker = self._streams.pop(stream.opened.stream)

@@ -240,6 +240,15 @@ class StallFigures(TypedDict):
     longest_s: float | None
 
 
+class IncidentEntry(TypedDict):
+    kind: str  # outage, stall, gap, misfit or harness_frozen
+    start_s: float  # into the run
+    length_s: float
+    stream: str | None  # None if it struck all the streams of a worker
+    words_lost: int | None  # None with no transcript
+    cause: str
+
+
 class FoundFigures(TypedDict):
     share: float | None
     words: int | None
@@ -325,6 +334,8 @@ class Row(TypedDict):
     key_refused: NotRequired[RefusalFigures]
     outages: NotRequired[OutageFigures]
     stalls: NotRequired[StallFigures]
+    incident_count: NotRequired[int]
+    incidents: NotRequired[list[IncidentEntry]]
     uncaptioned_speech: NotRequired[UncaptionedFigures]
     misfit: NotRequired[MisfitFigures]
     disagreement: NotRequired[DisagreementFigures]
@@ -340,6 +351,8 @@ class HarnessFigures(TypedDict):
     late_share: float | None
     peak_cpu_share: float | None
     lost_workers: int
+    freezes: NotRequired[int]  # a stored summary may lack these two
+    frozen_s: NotRequired[float]
     window_s: float | None
     windows: Entries
 

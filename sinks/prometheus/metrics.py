@@ -121,6 +121,8 @@ _HARNESS: MetricTable[Fold] = {
         lambda fold: fold.lateness,
     gauge("pacing_cpu_ratio", "Of one core, used by the busiest pacing process.", of=()):
         lambda fold: max(fold.cpu_share.values(), default=None),
+    counter("frozen_seconds", "Time in which a process of ours stood still.", of=()):
+        lambda fold: fold.frozen_s,
     gauge("run_valid", "1, or 0 while the run is invalid and its timing is not judged.", of=()):
         lambda fold: int(fold.is_valid),
 }  # fmt: skip

@@ -54,6 +54,10 @@ def warnings(summary: Summary) -> list[str]:
     found += [f"Incomplete: {reason}" for reason in summary["incomplete_reasons"]]
     if late := sum(not window["valid"] for window in summary["harness"]["windows"]):
         found.append(f"The harness was late in {counted(late, 'window')} of the run.")
+    if freezes := summary["harness"].get("freezes"):
+        stood = f"{summary['harness'].get('frozen_s', 0):,.1f} s ({counted(freezes, 'freeze')})"
+        left_out = " That time is in no figure of an endpoint." * summary["valid"]
+        found.append(f"The harness itself stood still for {stood}.{left_out}")
     if not any(row["clips"]["count"] for row in rows):
         found.append("Nothing was measured.")
     for row in rows:

@@ -5,6 +5,8 @@ from msgspec.structs import replace
 
 import captionbench
 from captionbench.harness.reference import Reference, Stretch, Term, Word
+from captionbench.harness.scoring.scorers.accuracy import METRICS
+from captionbench.harness.scoring.scorers.counts import Total
 from captionbench.scenarios.datasets import manifest_line, read_references
 from captionbench.sinks.wording.doubts import doubtful_stretches
 from captionbench.sinks.wording.scorecard import readings
@@ -43,6 +45,17 @@ def test_speech_that_the_transcript_lacks_is_not_invented_and_is_only_in_the_who
     accuracy = row["accuracy"]
     assert (accuracy["wer"], accuracy["wer_without_passages"]) == (10 / 6, 0)
     assert row["word_times"]["untranscribed_s"] == 10
+
+
+def test_windows_and_counters_leave_the_passage_out_as_the_summary_does():
+    scored = score_clip(LACKING, HEARD, window_s=60)
+    assert scored.row["windows"][0]["accuracy"]["wer"] == 0
+    total = Total()
+    total.add(scored.clips[0].scores["accuracy"])
+    counted = {metric.name: read(total) for metric, read in METRICS.items()}
+    assert counted["captionbench_word_errors"] == {"substitution": 0, "deletion": 0, "insertion": 0}
+    assert counted["captionbench_reference_words"] == 6
+    assert counted["captionbench_character_errors"] == 0
 
 
 def test_the_summary_leads_without_the_passage_says_so_and_lists_it():

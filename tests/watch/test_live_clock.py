@@ -176,3 +176,29 @@ def test_captions_from_elsewhere_go_beside_the_sound_that_had_come():
 def test_a_second_streams_segment_is_played_out_from_its_arrival():
     events = [BEGAN, screen(0, 60), Reached(66, 10.0), screen(7, 60, 16.0), screen(10, 60, 16.0)]
     assert [shown.at for shown in screens_by_arrival("news", events)] == [17.5, 20.5]
+
+
+@pytest.mark.parametrize(("back_at", "failures"), [(15, []), (40, [27])])
+def test_a_drop_after_we_were_frozen_is_an_outage_only_if_it_lasts(watch, back_at, failures):
+    watch.take(0, BEGAN)
+    watch.play(range(5), 700, from_s=0)
+    watch.clock.thaw(11.5, 7, 0)
+    for now in range(12, back_at):
+        watch.take(now, Down("it closed"))
+    watch.take(back_at, BEGAN)
+    watch.play(range(40, 45), 0, from_s=back_at)
+    assert [each.at for each in watch.log(records.Failure)] == failures
+    assert [(each.at, each.length_s) for each in watch.log(records.Frozen)] == [(5, 7)]
+    assert set(watch.delays().values()) == {0.5} and len(watch.delays()) == 10
+
+
+def test_captions_that_waited_out_our_freeze_are_not_timed_by_their_arrival():
+    watch = Watch(own_captions=False)
+    watch.take(0, BEGAN)
+    watch.play(range(5), 0, from_s=0)
+    watch.clock.thaw(11.5, 7, 0)
+    watch.take(11.6, *(sound(second, 0, 11.6) for second in range(5, 12)))
+    watch.clock.arrive(records.CaptionsShown(11.7, "news", (Caption(0, "held up"),)))
+    watch.play(range(12, 20), 0, from_s=12)
+    assert not watch.log(records.CaptionsShown | records.Failure)
+    assert list(watch.ear.heard) == [*range(5), *range(15, 20)]

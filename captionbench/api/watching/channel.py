@@ -98,6 +98,16 @@ class Channel:
         self._disconnect()
         self._flush()
 
+    def freeze(self, length_s: float, asleep_s: float) -> None:
+        self.add(records.Frozen(self.now, self._worker, length_s, asleep_s, self.label))
+
+    def step_out(self) -> None:
+        """Leave the stream by our own fault, which is no outage."""
+        while self._shown:
+            self._log(replace(self._shown.popleft(), at=self.now))
+        self._disconnect()
+        self._flush()
+
     def warn(self, message: str) -> None:
         self.add(records.Noted(self.now, self.label, Note("warning", one_line(message))))
 

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from captionbench.api.watching.channel import Channel
 from captionbench.api.watching.live_clock import LiveClock
 from captionbench.api.watching.options import ChannelSpec, WatchPlan
+from captionbench.api.watching.pulse import Pulse
 from captionbench.api.watching.text_feed import FollowedFeed
 from captionbench.harness.captions import Note
 from captionbench.harness.cues.delivered.reading import split_track
@@ -89,11 +90,15 @@ class WatchedStream:
             other = read_return(self._elsewhere, self._caption_options, self._ended)
             readers.append(self._reading(screens_by_arrival(self.label, other)))
         warned_at, is_live = began - _WARN_EVERY_S, False
+        pulse = Pulse(self._ended)
         try:
             while not stopped.is_set() and (now := perf_counter()) < began + self.planned_s:
-                try:
+                arrival, came = None, now
+                with suppress(queue.Empty):
                     arrival, came = self._inbox.get(timeout=_LOOK_UP_EVERY_S)
-                except queue.Empty:
+                for freeze in pulse.take_freezes():
+                    clock.thaw(*freeze)
+                if arrival is None:
                     clock.wait(now)
                     continue
                 if isinstance(arrival, events.ReturnedSound):

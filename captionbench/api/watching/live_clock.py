@@ -19,6 +19,8 @@ _MOST_HELD_S = 150.0  # of sound that waits for its subtitles; the reader gives 
 _MOST_EARLY_SCREENS = 2_000
 _SOUNDLESS_S = 10.0
 _JOINING_S = 10.0  # a first answer that takes no longer is no outage
+_REJOINING_S = 15.0  # nor is a drop that is mended this soon after we were frozen
+_BACKLOG_S = 3.0  # what arrives this soon after a freeze may have waited for us
 _ROUNDING_S = 0.005  # FLV stamps are whole milliseconds
 _SKEW_S = 1.0  # between the ends of a stream's sound and picture
 _EDGE_WINDOW_S = 15.0  # longer than a segment
@@ -36,10 +38,19 @@ class LiveClock:
         self._sound_until = 0.0
         self._sound_came = self._asked_at = now
         self._edges: deque[tuple[float, float]] = deque()  # when it arrived, and the clock's lead
+        self._thawed_at = -math.inf
+        self._excused: str | None = None  # why it is down, while that may be our own doing
+
+    def thaw(self, now: float, length_s: float, asleep_s: float) -> None:
+        """We stood still until now. A stream that kept its own time meanwhile loses nothing."""
+        self._thawed_at = now
+        self._channel.freeze(length_s, asleep_s)
+        if self._channel.is_up and not self._own_captions:
+            self._go_down("no sound has come since we were frozen", now)
 
     def take(self, event: ReturnEvent, now: float) -> None:
         match event:
-            case events.ReturnedSound():
+            case events.ReturnedSound() if self._own_captions or now > self._thawed_at + _BACKLOG_S:
                 self._hear(event, now)
             case events.ReturnedScreen(display=display) if self._own_captions:
                 self._unplaced.append(display)
@@ -64,6 +75,8 @@ class LiveClock:
         """Lets the clock go as far as it can."""
         if not self._channel.is_up:
             self._channel.pass_to(self._sound_until + now - self._sound_came)
+            if self._excused and now > self._thawed_at + _REJOINING_S:
+                self._go_down(self._excused, now)
         elif self._offset_s is not None:
             self._place_screens(self._offset_s)
             reached = self._reached_s + self._offset_s
@@ -80,6 +93,7 @@ class LiveClock:
     def _hear(self, sound: events.ReturnedSound, now: float) -> None:
         channel = self._channel
         if not channel.is_up:
+            self._excused = None
             self.wait(now)
             channel.come_up(now - self._asked_at)
         if self._offset_s is None:
@@ -114,4 +128,9 @@ class LiveClock:
         self._end_timeline()
         self._edges.clear()
         self._asked_at = now
-        self._channel.go_down(reason)
+        if (self._channel.is_up or self._excused) and now <= self._thawed_at + _REJOINING_S:
+            self._excused = reason
+            self._channel.step_out()
+        else:
+            self._excused = None
+            self._channel.go_down(reason)

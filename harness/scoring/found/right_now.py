@@ -16,6 +16,7 @@ _LONGEST_TEXT = 200
 class RightNow:
     def __init__(self, opened_at: float) -> None:
         self.is_down = False
+        self.has_failed = False  # we may also be down by our own doing
         self.delay_s: float | None = None  # the mean, until recent words were shown
         self._usual_delay_s = 0.0
         self._captioned_at = opened_at
@@ -37,9 +38,10 @@ class RightNow:
             case records.Examined():
                 self._examined(record)
             case records.Connected():
-                self.is_down, self._captioned_at = False, record.at
+                self.is_down, self.has_failed, self._captioned_at = False, False, record.at
             case records.Failure() | records.Disconnected():
                 self.is_down = True
+                self.has_failed |= isinstance(record, records.Failure)
 
     def uncaptioned_s(self, now: float) -> float:
         """Speech whose captions are due, at the usual delay, and came after the last caption's."""

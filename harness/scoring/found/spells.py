@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from captionbench.harness.findings import Misfit, Span, overlap_s
 from captionbench.harness.run.records import ClipScheduled, Examined
+from captionbench.harness.scoring.rows.incidents import Incident
 from captionbench.harness.scoring.rows.sound import UNCAPTIONED, Spell
 from captionbench.harness.scoring.rows.table import Results
 from captionbench.harness.scoring.verdicts import Sought
@@ -13,11 +14,22 @@ from captionbench.harness.scoring.verdicts import Sought
 _GAP_JOINS_S, _MISFIT_JOINS_S = 0.5, 5.0
 _LATEST_S = 300.0  # a gap may be told of this long after its speech
 
+_CAUSES = {
+    UNCAPTIONED: "people spoke, and no captions came",
+    "frozen": "the captions were frozen",
+    "repeated": "the captions were repeated",
+    "other_language": "the captions were in another language",
+    "other_programme": "the captions were of another programme",
+}
+
 ClipAt = Callable[[float], ClipScheduled | None]
 
 
 class StreamSpells:
-    def __init__(self, results: Results, owner: tuple[str, str]) -> None:
+    def __init__(self, results: Results, owner: tuple[str, str], stream: str) -> None:
+        self._stream = stream
+        self._incidents = results.health[owner].incidents
+        self._incident_of: dict[str, Incident] = {}  # the latest of each kind
         self._tally = results.health[owner].sound
         self._windows = results.windows
         self._owner = owner
@@ -63,7 +75,12 @@ class StreamSpells:
             clip, until = clip_at(part.start), part.start
             start_s = part.start - clip.start if clip else part.start + self._windows.offset_s
             spell = Spell(kind, clip.clip if clip else None, round(start_s * 1000), text)
-        self._tally.lengthen(spell, round(part.end * 1000) - round(until * 1000))
+            self._incident_of[kind] = self._incidents.begin(
+                "gap" if kind == UNCAPTIONED else "misfit", part.start, self._stream, _CAUSES[kind]
+            )
+        longer_ms = round(part.end * 1000) - round(until * 1000)
+        self._tally.lengthen(spell, longer_ms)
+        self._incidents.lengthen(self._incident_of[kind], longer_ms)
         self._latest[kind] = spell, part.end
         return Span(until, part.end)
 

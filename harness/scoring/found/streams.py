@@ -79,7 +79,9 @@ class FoundStreams:
         stream = self._streams[opened.stream]
         watch.begin(is_watched=opened.endpoint in self._watched)
         stream.watch, stream.right_now = watch, RightNow(opened.at)
-        stream.spells = StreamSpells(self._results, (opened.endpoint, opened.condition))
+        stream.spells = StreamSpells(
+            self._results, (opened.endpoint, opened.condition), opened.stream
+        )
         stream.waiting.open(opened, watch.is_watched)
 
     def take(self, record: Record) -> None:
@@ -120,7 +122,7 @@ class FoundStreams:
                 continue
             state, now = states[opened.endpoint, opened.condition], stream.right_now
             state.active_streams += 1
-            state.down_streams += now.is_down
+            state.down_streams += now.has_failed
             state.uncaptioned_s = max(state.uncaptioned_s, now.uncaptioned_s(stream.waiting.now))
             if now.delay_s is not None and not now.is_down:
                 state.found_delay_s = max(now.delay_s, state.found_delay_s or now.delay_s)

@@ -11,6 +11,7 @@ from captionbench.harness.run.records import Failure
 from captionbench.harness.scoring.distribution import Distribution
 from captionbench.harness.scoring.figures import Figure, Figures, delay
 from captionbench.harness.scoring.rows.drift import RunDrift
+from captionbench.harness.scoring.rows.incidents import Incidents
 from captionbench.harness.scoring.rows.returns import ReturnTally
 from captionbench.harness.scoring.rows.sound import SoundTally
 
@@ -125,6 +126,7 @@ class Health:
         self.stalls = 0
         self.stall_ms = 0
         self.longest_stall_ms = 0
+        self.incidents = Incidents()
         self.drift = RunDrift()
         self.sound = SoundTally()
         self.returns = ReturnTally()
@@ -193,6 +195,7 @@ class Health:
                 "total_s": self.stall_ms / 1000,
                 "longest_s": self.longest_stall_ms / 1000 if self.stalls else None,
             },
+            **self.incidents.figures(),
             **self.sound.figures(),
             "transport": self._values("transport"),
             "cost": self._values("cost"),

@@ -1,7 +1,7 @@
 """How well the harness kept time, which decides whether a run is valid."""
 
 from captionbench.harness.run.info import ScoringSettings
-from captionbench.harness.run.records import LATENESS_STEP_S, Tick
+from captionbench.harness.run.records import FREEZE_S, LATENESS_STEP_S, Frozen, Tick
 from captionbench.harness.scoring.distribution import Distribution
 from captionbench.harness.scoring.figures import Figure, delay
 from captionbench.harness.scoring.rows.health import Messages
@@ -9,11 +9,25 @@ from captionbench.harness.scoring.rows.windows import Windows
 from captionbench.harness.scoring.scorers.counts import share
 from captionbench.harness.scoring.summary import HarnessFigures
 
+_TICK_S = 1.0
+_MOST_FROZEN_SHARE = 0.1  # any more, and the load was lighter than the run says
+
 # Of a summary's `harness`, and not of a row.
 FIGURES = (
     *delay("send_lateness_ms", "a frame is sent", "How late frames were sent", exported=True),
     Figure("late_share", "share", "The frames that were sent too late", exported=True),
+    Figure("freezes", "number", "Times that a process of ours stood still"),
+    Figure("frozen_s", "s", "For how long in all"),
 )
+
+
+def freeze_before(tick: Tick, ticked_at: float, was_playing: bool) -> Frozen | None:
+    """Outside a soak, and in older logs, a freeze shows only as a tick that comes late."""
+    length_s = round(tick.at - ticked_at - _TICK_S, 3)
+    if tick.cpu_share is None or length_s <= FREEZE_S:
+        return None  # only a pacing process ticks by the clock
+    held_up_frames = max(tick.lateness, default=0) * LATENESS_STEP_S > FREEZE_S
+    return Frozen(ticked_at, tick.worker, length_s) if was_playing or held_up_frames else None
 
 
 class Pacing:
@@ -21,6 +35,8 @@ class Pacing:
         self.lateness = Distribution(LATENESS_STEP_S * 1000)
         self.cpu_share: dict[str, float] = {}  # the latest, by worker
         self.lost_workers = 0
+        self.freezes = self.frozen_ms = 0
+        self._left_out_ms = self._paced_ms = 0
         self._settings = settings
         self._windows = windows
         self._late_frames = 0
@@ -28,8 +44,21 @@ class Pacing:
         self._peak_cpu_share: float | None = None
         self._shortfalls = Messages()
 
-    def add_tick(self, tick: Tick) -> None:
-        if tick.lateness:
+    def add_freeze(self, frozen: Frozen, is_left_out: bool) -> None:
+        self.freezes += 1
+        self.frozen_ms += round((frozen.length_s + frozen.asleep_s) * 1000)
+        if not is_left_out:
+            self.invalidate(
+                f"captionbench itself stood still for {frozen.length_s:.1f} s, "
+                f"about {frozen.at:.0f} s into the run, and the endpoint is not to blame "
+                "for what followed"
+            )
+        elif frozen.stream is None:
+            self._left_out_ms += round(frozen.length_s * 1000)
+
+    def add_tick(self, tick: Tick, since: float, follows_a_freeze: bool) -> None:
+        self._paced_ms += round(tick.at * 1000) - round(since * 1000)
+        if tick.lateness and not follows_a_freeze:
             late = self._late(tick.lateness)
             self.lateness.counts.update(tick.lateness)
             self._late_frames += late
@@ -64,6 +93,11 @@ class Pacing:
                     f"{settings.late_frame_share * 100:g}% is allowed; "
                     "free the machine, or play fewer streams"
                 )
+        if self._left_out_ms > _MOST_FROZEN_SHARE * self._paced_ms:
+            reasons.append(
+                f"captionbench itself stood still for over {_MOST_FROZEN_SHARE:.0%} of the run; "
+                "free the machine, or play fewer streams"
+            )
         return reasons
 
     def figures(self) -> HarnessFigures:
@@ -74,6 +108,8 @@ class Pacing:
             "late_share": share(self._late_frames, self.lateness.count),
             "peak_cpu_share": self._peak_cpu_share,
             "lost_workers": self.lost_workers,
+            "freezes": self.freezes,
+            "frozen_s": self.frozen_ms / 1000,
             "window_s": self._windows.length_s,
             "windows": self._windows.of_harness(),
         }

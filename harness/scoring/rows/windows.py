@@ -8,6 +8,7 @@ from captionbench.harness.scoring.distribution import Distribution
 from captionbench.harness.scoring.figures import Figures
 from captionbench.harness.scoring.rows.sound import of_window
 from captionbench.harness.scoring.rows.timing import clip_counts, on_time_counts, timing_figures
+from captionbench.harness.scoring.scorers.accuracy import outside_passages
 from captionbench.harness.scoring.scorers.counts import share
 from captionbench.harness.scoring.verdicts import ClipVerdict, WordVerdict
 
@@ -59,7 +60,7 @@ class Windows:
         if self.length_s and clip.captioned.showing:
             counts = self._window(owner, clip.captioned.showing.start).counts
             for name in ("errors", "reference_words") if "accuracy" in clip.scores else ():
-                counts[name] += clip.scores["accuracy"].counts[name]
+                counts[name] += outside_passages(clip.scores["accuracy"].counts, name)
             counts.update(clip_counts(clip))
 
     def of_row(self, row: Owner) -> list[Figures]:

@@ -1,6 +1,6 @@
 """Word and character error rates, and the words behind them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from statistics import fmean
 from typing import Any
@@ -22,7 +22,6 @@ from captionbench.harness.scoring.scorers.counts import (
     Metrics,
     Score,
     Total,
-    count_of,
     counts_of,
     share,
 )
@@ -37,7 +36,10 @@ from captionbench.harness.scoring.verdicts import Captioned
 LEADING_WER = "accuracy.wer_spoken_without_passages"
 
 _KINDS = {"replace": "substitution", "delete": "deletion", "insert": "insertion"}
-_RATES = ("errors", "reference_words", "spoken_errors", "spoken_words")
+_RATES = (
+    *("errors", "deletions", "insertions", "reference_words"),
+    *("spoken_errors", "spoken_words", "character_errors", "characters"),
+)
 _MOST_COMMON = 20
 _QUOTED_WORDS = 40
 
@@ -105,6 +107,11 @@ def _without_passages(
     return {f"{name} in passages": whole[name] - rest[name] for name in _RATES}
 
 
+def outside_passages(counts: Mapping[Any, int], name: str) -> int:
+    """A count without the passages that the transcript or the recording lacks."""
+    return counts[name] - counts.get(f"{name} in passages", 0)
+
+
 def _as_spoken(
     clip: Captioned, settings: ScoringSettings, said: list[str], shown: list[str], errors: int
 ) -> tuple[int, int]:
@@ -161,7 +168,7 @@ def figures(total: Total) -> Figures:
         for name, words in total.grouped("reference_words").items()
     }
     rates = [rate for rate in by_dataset.values() if rate is not None]
-    rest = {name: counts[name] - counts[f"{name} in passages"] for name in _RATES}
+    rest = {name: outside_passages(counts, name) for name in _RATES}
     return {
         "wer": share(errors, counts["reference_words"]),
         "wer_spoken": share(counts["spoken_errors"], counts["spoken_words"]),
@@ -253,16 +260,24 @@ FIGURES = (
 
 
 def _errors_by_kind(total: Total) -> dict[str, int]:
-    dropped, extra = total.counts["deletions"], total.counts["insertions"]
-    wrong = total.counts["errors"] - dropped - extra
-    return {"substitution": wrong, "deletion": dropped, "insertion": extra}
+    errors, dropped, extra = (outside_passages(total.counts, name) for name in _RATES[:3])
+    return {"substitution": errors - dropped - extra, "deletion": dropped, "insertion": extra}
+
+
+def _outside_passages(name: str) -> Callable[[Total], int]:
+    """A graph has no place for a caveat, so it leaves out what is no fault of the endpoint."""
+    return lambda total: outside_passages(total.counts, name)
 
 
 METRICS: Metrics = {
-    counter("reference_words", "Reference words after normalising."): count_of("reference_words"),
+    counter("reference_words", "Reference words after normalising."): _outside_passages(
+        "reference_words"
+    ),
     counter("word_errors", "Substitutions, deletions and insertions.", "kind"): _errors_by_kind,
-    counter("reference_characters", "Characters of the references."): count_of("characters"),
-    counter("character_errors", "Character edits."): count_of("character_errors"),
+    counter("reference_characters", "Characters of the references."): _outside_passages(
+        "characters"
+    ),
+    counter("character_errors", "Character edits."): _outside_passages("character_errors"),
     EXPECTED: counts_of(case="cased", punctuation="marks"),
     MATCHED: counts_of(case="cased_right", punctuation="marks_right"),
 }

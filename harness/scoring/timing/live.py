@@ -1,5 +1,6 @@
 """The streams on one clock, and how they stand right now."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -13,6 +14,11 @@ from captionbench.harness.scoring.timing.watch import StreamWatch
 class WorkerWatch:
     name: str
     now: float = 0.0
+    condition: str = ""  # that it is playing
+    ticked_at: float = 0.0
+    was_playing: bool = False  # at that tick
+    has_frozen: bool = False  # since that tick, by its own account
+    thawed_at: float = -math.inf
     ended: bool = False
     stopped_a_stream: bool = False
     streams: dict[str, StreamWatch] = field(default_factory=dict)

@@ -27,7 +27,7 @@ from captionbench.harness.run.records import (
 from captionbench.harness.scoring.timing.programme import Said
 from captionbench.harness.scoring.timing.segment import LinkWatch
 from captionbench.harness.scoring.timing.tokens import Phrase
-from captionbench.harness.scoring.timing.watch import StreamWatch
+from captionbench.harness.scoring.timing.watch import ENDED_BY_US, StreamWatch
 
 # The clock moves on by itself this far behind the run: a hold, and as long to tell its lap.
 _AWAITED_S = 2 * HOLD_S + 30
@@ -130,7 +130,7 @@ class ReturnedWatch(StreamWatch):
         self._show_all(self._viewer.delivered.release())
         self._meet_until(self._returned_until)
         if not self._is_unplaced:
-            if outcome == "stopped":
+            if outcome in ENDED_BY_US:
                 at = max(self._returned_until, at - self.lane.behind_s)
             self._watch_silence(self._returned_until)
             if self._was_spoken_in(self._returned_until + self._allowed_gap_s, at):
@@ -170,7 +170,7 @@ class ReturnedWatch(StreamWatch):
         # While our own connection is down, that is the outage.
         if self._listening and (self._link.right_until > 0 or self._was_spoken_in(since, until)):
             self._show_all(self._viewer.delivered.release())
-            self.lane.interrupted(since)
+            self.lane.interrupted(since, self.opened.stream, "no media came back")
         if not self._is_down:
             self._link.failed = True
             self._stop_listening(since)

@@ -38,6 +38,8 @@ from captionbench.harness.scoring.timing.stream_delay import StreamDelay
 from captionbench.harness.scoring.timing.tokens import Phrase, Reader, plain
 from captionbench.harness.scoring.verdicts import ClipVerdict, WordVerdict
 
+ENDED_BY_US = ("stopped", "refused", "frozen")
+
 
 class StreamWatch:
     def __init__(
@@ -70,7 +72,7 @@ class StreamWatch:
         )
         self.backlog = Backlog(settings, self.screen, self.programme)
         self._on_clip = on_clip
-        self._stalls = Stalls(self.health, settings.stall_s)
+        self._stalls = Stalls(self.health, lane, opened.stream, settings.stall_s)
         self.stream_delay = StreamDelay(self.health.returns)
         self._spill = Spill()
         self._links: list[LinkWatch] = []
@@ -140,7 +142,7 @@ class StreamWatch:
         if self._flushed_from == math.inf:
             self._link.failed = True
             if failure.kind != "expired":
-                self.lane.failed(failure.at)
+                self.lane.failed(failure.at, failure.stream, failure.message)
         if failure.kind != "expired":
             self._rows.count_event("failures", failure.at)
         self._stop_listening(failure.at)
@@ -160,12 +162,15 @@ class StreamWatch:
 
     def end(self, at: float, outcome: str) -> None:
         self._show_all(self._viewer.delivered.release())
+        margin_s = self._settings.stop_margin_s
+        if outcome == "frozen" and not (self.lane.in_outage or self._stalls.covers(at)):
+            margin_s += max(self.backlog.at(at)[0] or 0, 0)  # those words were on their way
         self._stop_listening(at)
         self.lane.advance(at)
         failed = outcome == "failed"
-        if outcome in ("stopped", "refused"):
+        if outcome in ENDED_BY_US:
             for clip in self.programme.clips:
-                clip.cut((at - self._settings.stop_margin_s - clip.start) / clip.pace)
+                clip.cut((at - margin_s - clip.start) / clip.pace)
         self._blame_failure(math.inf)
         self.judge.close(at, everything=True)
         points = self.judge.points
@@ -253,6 +258,9 @@ class StreamWatch:
 
     def _add_words(self, clip: ClipState, words: list[WordVerdict]) -> None:
         self._rows.add_words(clip.reference, words)
+        for word in words:
+            if word.lost:
+                self.lane.lose_word(word.end, self._settings.horizon_s)
 
     def _give_verdict(self, clip: ClipState, now: float) -> None:
         if not clip.left_out:
