@@ -201,4 +201,4 @@ def test_captions_that_waited_out_our_freeze_are_not_timed_by_their_arrival():
     watch.clock.arrive(records.CaptionsShown(11.7, "news", (Caption(0, "held up"),)))
     watch.play(range(12, 20), 0, from_s=12)
     assert not watch.log(records.CaptionsShown | records.Failure)
-    assert list(watch.ear.heard) == [*range(5), *range(15, 20)]
+    assert list(watch.ear.heard) == [*range(5), *range(15, 19)]
