@@ -48,6 +48,7 @@ class Laps:
         for screen in programme.screens(DELAY_S, LOST):
             self.screens[math.floor(screen.at)].append(screen)
         self.memory_mb = {}
+        self._client = httpx.Client(trust_env=False, timeout=60)
         self._hours, self._page = hours, f"http://127.0.0.1:{port}/metrics"
 
     def read_return(self, *_arguments, **_options):
@@ -60,17 +61,19 @@ class Laps:
                 yield from (events.ReturnedScreen(each, None) for each in self.screens[second])
                 yield events.Reached(second + 1, None)
                 played_s = lap * self.lap_s + second
-                if played_s % 300 == 0:
-                    self._wait_until_scored(played_s - 200)
                 if played_s and played_s % 1800 == 0:
+                    self._wait_until_scored(played_s - 200)
                     tree = [psutil.Process(), *psutil.Process().children()]
-                    self.memory_mb[played_s / 3600] = [p.memory_info().rss / 1e6 for p in tree]
+                    watching, scoring = (each.memory_info().rss / 1e6 for each in tree)
+                    self.memory_mb[played_s / 3600] = watching + scoring
+                    sizes = f"watching {watching:.1f} MB, scoring {scoring:.1f} MB"
+                    print(f"hour {played_s / 3600:g}: {sizes}", flush=True)
                 if played_s >= self._hours * 3600:
                     return raise_signal(SIGINT)
 
     def _wait_until_scored(self, played_s):
         while played_s > 0:
-            if Samples(httpx.get(self._page).text)("examined_seconds_total") >= played_s:
+            if Samples(self._client.get(self._page).text)("examined_seconds_total") >= played_s:
                 return
             time.sleep(0.2)
 
@@ -133,10 +136,7 @@ def main(dataset, finder, hours):
     print(f"{row['found']['words']:,} words found, {row['uncaptioned_speech']['count']} gaps")
     print(f"median delay {row['latency_ms']['settled']['p50']:.0f} ms of {DELAY_S * 1000:.0f}")
     print(f"log {sizes_mb['log']:.1f} MB, kept sound {sizes_mb['audio']:.2f} MB")
-    for hour, (watching, scoring) in laps.memory_mb.items():
-        if hour <= 2 or hour % 4 == 0:
-            print(f"hour {hour:g}: watching {watching:.1f} MB, scoring {scoring:.1f} MB")
-    early, late = (sum(laps.memory_mb[hour]) for hour in (1 if hours > 2 else 0.5, hours))
+    early, late = (laps.memory_mb[hour] for hour in (1 if hours > 2 else 0.5, hours))
     print(f"growth {late / early - 1:+.1%}")
     sys.exit(int(late / early - 1 > TARGET_GROWTH))
 

@@ -1,6 +1,7 @@
 """The last few minutes of a channel's sound."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from captionbench.harness.audio import Samples, from_pcm, to_pcm
 from captionbench.scenarios.finding import SAMPLE_RATE
@@ -22,11 +23,16 @@ class RecentSound:
 
     def hear(self, start: float, samples: Samples) -> None:
         first = round(start * SAMPLE_RATE)
-        end = first + len(samples)
-        self._ring[np.arange(max(self._end, first - _HELD_SAMPLES), first) % _HELD_SAMPLES] = 0
-        places = np.arange(first, end) % _HELD_SAMPLES
-        self._ring[places] = np.frombuffer(to_pcm(samples), "<i2")
-        self._end = max(self._end, end)
+        if first > self._end:
+            self._write(self._end, np.zeros(min(first - self._end, _HELD_SAMPLES), "<i2"))
+        self._write(first, np.frombuffer(to_pcm(samples), "<i2"))
+        self._end = max(self._end, first + len(samples))
+
+    def _write(self, first: int, pcm: NDArray[np.int16]) -> None:
+        place = first % _HELD_SAMPLES
+        fitting = min(len(pcm), _HELD_SAMPLES - place)
+        self._ring[place : place + fitting] = pcm[:fitting]
+        self._ring[: len(pcm) - fitting] = pcm[fitting:]
 
     def between(self, start: float, end: float) -> Samples:
         """Both lie within `span_s`."""

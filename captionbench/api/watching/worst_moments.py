@@ -19,6 +19,7 @@ from captionbench.scenarios.finding import SAMPLE_RATE
 _LEAD_S = 3.0
 _TOUCHING_S = 5.0
 _FEWEST_WORDS = 3
+_WORSE_BY_S = 0.1  # or a steady delay would have its sound encoded again and again
 
 
 class SoundShelf:
@@ -104,7 +105,7 @@ class WorstMoments:
         mildest = None
         if len(worst) >= limits.KEPT_MOMENTS:
             mildest = min(worst, key=lambda each: each.badness_s)
-            if mildest.badness_s >= stretch.badness_s:
+            if stretch.badness_s < mildest.badness_s + _WORSE_BY_S:
                 return
         held_from, held_until = self._sound.span_s
         start = round(max(stretch.start - _LEAD_S, held_from), 3)
