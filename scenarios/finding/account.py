@@ -14,6 +14,7 @@ from captionbench.scenarios.finding.sound import IS_SPEECH, HeldSound, frame_at
 
 REMEMBERED_S = 100.0
 _RECENT_WORDS = 20
+_SURE_S = 2.0
 _LOST_AFTER_WORDS = 30  # none of which was found: then the last delay vouches for nothing
 _UNDECIDED_S = 5.0  # after the last word found, which captions that are still open may be for
 
@@ -73,7 +74,8 @@ class Account:
         whole, parts = [], []
         for gap in gaps_in(speech, first, self._found, unfound):
             last, end = self._last_gap, min(gap.end, decided)
-            if end > max(gap.start, last.end):
+            # The first moments of one may be only the error in `decided`.
+            if end > (last.end if gap.start <= last.end else gap.start + _SURE_S):
                 parts.append(Span(max(gap.start, last.end), end))
                 self._last_gap = Span(last.start if gap.start <= last.end else gap.start, end)
                 whole.append(self._last_gap)

@@ -8,6 +8,7 @@ import pytest
 import captionbench
 from captionbench.harness.run.folder import RunFolder
 from captionbench.harness.run.records import SecondOpinion
+from captionbench.scenarios.datasets import load_dataset
 from tests.support.command import captionbench as command
 from tests.support.command import rows_by_endpoint
 from tests.support.media_peers import program, served_folder
@@ -15,6 +16,7 @@ from tests.support.on_air import OnAir
 
 DELAY_S = 2.0
 LOST = (20, 30)
+CHAPTER = "speech/librispeech-chapter/aligned.jsonl"
 
 
 def delay_ms(row):
@@ -66,6 +68,16 @@ def test_captions_that_outlast_the_sound_are_timed_and_add_no_sound(demo, tmp_pa
 
 
 @pytest.mark.slow
+def test_speech_whose_captions_were_still_to_come_at_the_end_is_no_gap(test_data, tmp_path):
+    chapter = OnAir.of(load_dataset(test_data / CHAPTER).clips[:8])
+    option = {"captions": chapter.srt(tmp_path / "talk.srt", 45)}
+    sound = chapter.wav(tmp_path / "talk.wav")
+    result = captionbench.watch(sound, option=option, duration=70, out=tmp_path / "run")
+    [row] = rows_by_endpoint(result.summary).values()
+    assert row["uncaptioned_speech"]["gaps"] == [] and row["found"]["words"] > 50
+
+
+@pytest.mark.slow
 def test_a_playlist_that_has_ended_is_read_whole_and_ends_the_watch(demo, tmp_path):
     video = demo.video(tmp_path / "talk.ts", DELAY_S)
     cut = ["-c", "copy", "-hls_time", "4", "-hls_playlist_type", "vod", tmp_path / "index.m3u8"]
@@ -98,9 +110,7 @@ def test_every_container_gives_the_same_delay_side_by_side(demo, tmp_path):
 
 @pytest.mark.slow
 def test_a_second_recogniser_disagrees_more_with_worse_captions(test_data, tmp_path):
-    from captionbench.scenarios.datasets import load_dataset
-
-    right = OnAir.of(load_dataset(test_data / "speech/librispeech-chapter/aligned.jsonl").clips[:5])
+    right = OnAir.of(load_dataset(test_data / CHAPTER).clips[:5])
     cut = OnAir(right.samples, [word for n, word in enumerate(right.words) if n % 5])
     options = {"second.every": "1s"}
     for label, programme in {"right": right, "cut": cut}.items():
