@@ -19,7 +19,13 @@ _SOAK = f"""\
 endpoint = ["whisper"]
 data = ["demo"]
 continuous = true
-duration = "72h"
+
+# A run folder a day under `out`, with the oldest logs dropped to keep within the budget.
+service = true
+out = "runs"
+disk_budget = "10GB"
+# probe = "1m/10m"  # for an endpoint that bills by the hour
+# label = {{ region = "eu" }}
 
 # Inside the compose network only: the port is not published.
 metrics_host = "0.0.0.0"
@@ -31,6 +37,43 @@ _DOCKERFILE = """\
 FROM python:3.11-slim
 RUN --mount=type=bind,target=/source pip install --no-cache-dir /source
 ENTRYPOINT ["captionbench"]
+"""
+
+# The image has no curl, and a proxy that is set for the endpoint must not be asked.
+_HEALTH_CHECK = (
+    "from urllib.request import ProxyHandler, build_opener; "
+    f"build_opener(ProxyHandler({{}})).open('http://127.0.0.1:{_METRICS_PORT}/healthz', timeout=5)"
+)
+
+_UNIT = """\
+# For systemd, in place of Docker. Put soak.toml, and any .env, in /var/lib/captionbench.
+[Unit]
+Description=captionbench, measuring live captions
+Wants=network-online.target
+After=network-online.target
+StartLimitIntervalSec=0
+
+[Service]
+Type=exec
+ExecStart=/usr/bin/env captionbench run soak.toml --metrics-host 127.0.0.1
+Environment=PATH=/opt/captionbench/bin:/usr/local/bin:/usr/bin:/bin
+Environment=XDG_CACHE_HOME=/var/cache/captionbench
+User=captionbench
+StateDirectory=captionbench
+CacheDirectory=captionbench
+WorkingDirectory=/var/lib/captionbench
+Restart=always
+RestartSec=5
+# Only the main process is told to stop, and it has time to score the last words.
+KillMode=mixed
+TimeoutStopSec=120
+NoNewPrivileges=yes
+PrivateTmp=yes
+ProtectHome=yes
+ProtectSystem=strict
+
+[Install]
+WantedBy=multi-user.target
 """
 
 
@@ -78,6 +121,7 @@ def stack_files(budget: Budget, source: str | None) -> dict[str, str]:
         },
         **{f"grafana/dashboards/{b.name}.json": board_json(b) for b in boards(budget.within_s)},
         "soak.toml": _SOAK,
+        "captionbench.service": _UNIT,
     }
 
 
@@ -95,6 +139,14 @@ def _compose(source: str | None) -> dict[str, Any]:
                 "working_dir": "/soak",
                 "volumes": [".:/soak", "models:/root/.cache"],
                 "init": True,
+                "restart": "unless-stopped",
+                "healthcheck": {
+                    "test": ["CMD", "python", "-c", _HEALTH_CHECK],
+                    "interval": "30s",
+                    "timeout": "10s",
+                    "retries": 3,
+                    "start_period": "10m",  # a model may have to be downloaded
+                },
                 "stop_grace_period": "2m",  # to score the last words and write the report
             },
             "prometheus": {

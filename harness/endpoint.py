@@ -3,7 +3,7 @@
 All of this runs on the pacing loop, so nothing here may block or compute for long.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
@@ -31,6 +31,14 @@ class EndpointSpec:
 
 
 @dataclass(frozen=True)
+class Renewal:
+    """What came of reading an endpoint's keys again."""
+
+    secrets: tuple[str, ...] = field(default=(), repr=False)  # besides those that it began with
+    trouble: str = ""  # why the last key is still used
+
+
+@dataclass(frozen=True)
 class Traits:
     sample_rate: int = 16_000
     frame_ms: int = 20
@@ -47,6 +55,7 @@ class Traits:
     connect_advice: str = ""  # follows the error for a connection that gets no answer
     flushes: bool = True  # a close brings its last captions at once, as that of an API does
     returns_media: bool = False  # its captions come with the sound, to a `ReturnListener`
+    renew: Callable[[], Awaitable[Renewal]] | None = None  # awaited before each connection
 
 
 class Listener(Protocol):

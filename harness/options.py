@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 import msgspec
@@ -12,6 +12,8 @@ from captionbench.harness.errors import InputError, unknown_choice
 Options = TypeVar("Options", bound=msgspec.Struct)
 
 _SECONDS_PER = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
+_BYTES_PER = {"k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
+_BYTES_PER |= {"ki": 2**10, "mi": 2**20, "gi": 2**30, "ti": 2**40}
 _SPAN = r"(\d+\.?\d*|\.\d+)\s*(ms|min|[smhd])\s*"
 
 
@@ -51,6 +53,22 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def each_text(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, Mapping):
+        return {key: each_text(inner, change) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [each_text(inner, change) for inner in value]
+    return change(value) if isinstance(value, str) else value
+
+
+def read_bytes(given: str | float, place: str) -> int:
+    """A size with its unit: "500MB", "2 GiB", "10g"."""
+    found = re.fullmatch(r"(\d{1,15}(?:\.\d*)?)\s*([kmgt]i?)b?", str(given).strip().lower())
+    if not found:
+        raise InputError(f'{place}: "{given}" is not a size; write it as 500MB or 10GB')
+    return round(float(found[1]) * _BYTES_PER[found[2]])
 
 
 def read_seconds(given: str | float, place: str) -> float:

@@ -22,6 +22,7 @@ from captionbench.harness.errors import EndpointError, FailureKind, InputError
 from captionbench.harness.plain_text import one_line, shortened
 from captionbench.streamers.network.account import kind_by_reason
 from captionbench.streamers.network.certificates import Certificates
+from captionbench.streamers.network.credentials import credential
 from captionbench.streamers.network.headers import Additions, overlaid, read_additions
 from captionbench.streamers.network.proxy import Proxy, choose_proxy, unused_variable
 from captionbench.streamers.network.secrets import (
@@ -148,7 +149,7 @@ class Access:
         return token.removeprefix("Bearer ")
 
     def _credential(self, names: tuple[str, ...], wanted: str, what: str) -> str:
-        if not (value := environment(*names)):
+        if not (value := credential(*names)):
             raise InputError(
                 f"{self.place}: {self.host} needs a {what}; set {wanted} or add it to .env"
             )
@@ -167,8 +168,8 @@ class Access:
     ) -> dict[str, str]:
         """The key or token, then the protocol's own headers, then the user's."""
         header, secret = (BEARER, self.token) if self.token else (key_header, self.key)
-        credential = {header[0]: header[1] + secret} if header and secret else {}
-        return overlaid(credential, own or {}, self.additions.headers)
+        keyed = {header[0]: header[1] + secret} if header and secret else {}
+        return overlaid(keyed, own or {}, self.additions.headers)
 
     @cached_property
     def certificates(self) -> Certificates:

@@ -4,12 +4,13 @@ import typer
 
 from captionbench.cli.console import progress
 from captionbench.cli.findings import show_finding
-from captionbench.cli.run_flags import AsJson, ScenarioArgument, with_run_flags
+from captionbench.cli.run_flags import UNATTENDED, AsJson, ScenarioArgument, with_run_flags
 
 
 @with_run_flags(
     *("streams", "jobs", "stress", "batch", "junit", "no-audio", "monitor", "group-by", "window"),
     "no-transcript",
+    *UNATTENDED,
 )
 def command(
     scenario: ScenarioArgument = None,

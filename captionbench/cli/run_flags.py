@@ -41,6 +41,9 @@ FLAGS: tuple[Flag, ...] = (
     ("streams", int | None, "N", _LOAD, "Play everything N times at once."),
     ("ramp", str | None, "TIME", _LOAD, "Spread the streams' starts. Default: 10 ms apart."),
     ("duration", str | None, "TIME", _LOAD, "Loop and reconnect for 90s, 8h or forever."),
+    ("service", bool | None, None, _LOAD, "Run unattended, with a folder a day in --out."),
+    ("disk-budget", str | None, "SIZE", _LOAD, "For all of a service's days. Default: 10GB."),
+    ("probe", str | None, "TIME/TIME", _LOAD, "Play for a while and then rest, as 1m/10m."),
     ("max-audio-hours", float | None, "HOURS", _LOAD, "Send no more audio than this."),
     ("processes", int | None, "N", _LOAD, "Pace on N processes. Default: as many as needed."),
     ("cluster", str | None, "ADDRESS", _LOAD, "Pace on the workers of this Dask scheduler."),
@@ -62,7 +65,10 @@ FLAGS: tuple[Flag, ...] = (
     ("monitor", bool | None, None, _OUTPUT, "Hear one stream through the speakers."),
     ("metrics-port", int | None, "PORT", _OUTPUT, "Serve Prometheus metrics during the run."),
     ("metrics-host", str | None, "HOST", _OUTPUT, "Where to serve them. Default: 127.0.0.1."),
+    ("label", Texts, "NAME=VALUE", _OUTPUT, "A label for every metric, such as region=eu."),
 )  # fmt: skip
+
+UNATTENDED = ("service", "disk-budget", "probe")
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the results as JSON.")]
 ScenarioArgument = Annotated[

@@ -4,10 +4,10 @@ import typer
 
 from captionbench.cli.console import progress
 from captionbench.cli.findings import show_finding
-from captionbench.cli.run_flags import AsJson, ScenarioArgument, with_run_flags
+from captionbench.cli.run_flags import UNATTENDED, AsJson, ScenarioArgument, with_run_flags
 
 
-@with_run_flags("junit", "monitor", "max-audio-hours", "no-transcript")
+@with_run_flags("junit", "monitor", "max-audio-hours", "no-transcript", *UNATTENDED)
 def command(
     scenario: ScenarioArgument = None,
     *,

@@ -50,6 +50,7 @@ async def _transcribe(seat: Seat, clip: SpooledClip) -> Transcribed:
 
 async def _request(seat: Seat, clip: SpooledClip, link: Link) -> float | None:
     """Seconds from the clip's last sample to the end of its answer."""
+    await link.renew_keys()
     connection = await link.connect()
     if connection is None:
         return None

@@ -61,12 +61,22 @@ class Link:
         self._connection: Connection | None = None
         self._closing = False
         self._over = False
+        self.is_aborted = False
         self._returns: ReturnProgress | None = None
         self._audio_from, self._pace = 0.0, 1.0
         self.end = asyncio.Event()
         self.error: EndpointError | None = None
         self.on_writable: Callable[[], None] | None = None
         self.on_captions: Callable[[Sequence[Caption]], None] | None = None
+
+    async def renew_keys(self) -> None:
+        """Before `connect`, and in none of its time."""
+        if renew := self._target.traits.renew:
+            renewal = await renew()
+            secrets = {*self._secrets, *(s for s in renewal.secrets if len(s) >= _SHORTEST_SECRET)}
+            self._secrets = sorted(secrets, key=len, reverse=True)
+            if renewal.trouble:
+                self.note(Note("warning", renewal.trouble))
 
     async def connect(self) -> Connection | None:
         """None if it failed, and `error` says why."""
@@ -84,6 +94,7 @@ class Link:
                 reason = f"this machine could not open another connection ({cause.strerror})"
                 self._run_log(Invalidated(self._clock.now(), reason))
             self.ended(error)
+        self.is_aborted |= self._connection is None
         return self._connection
 
     def attach(self, at: float) -> None:
@@ -116,7 +127,7 @@ class Link:
         )
 
     def abort(self) -> None:
-        self._over = True
+        self._over = self.is_aborted = True
         self.on_writable = self.on_captions = None
         if self._connection:
             self._connection.abort()

@@ -142,6 +142,7 @@ class Stream:
 
     async def _attempt(self) -> _Attempt:
         self._link = link = self._stage.new_link(self._seat.target, self._id, self._language)
+        await link.renew_keys()
         began = self._now()
         connection = await link.connect()
         return _Attempt(link, connection, round(self._now() - began, 6))

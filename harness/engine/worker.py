@@ -58,7 +58,9 @@ class Worker:
         self._cpu_s = time.process_time()
         self._asleep_s = seconds_asleep()
 
-    async def run(self, rounds: Sequence[Round], lanes: range) -> None:
+    async def run(
+        self, rounds: Sequence[Round], lanes: range, stops_endpoints: bool = True
+    ) -> None:
         """Play each round on the given lanes, and then stop the endpoints."""
         stage = self._stage
         stage.log(WorkerStarted(stage.clock.now(), stage.worker, stage.clock.origin))
@@ -82,7 +84,8 @@ class Worker:
         finally:
             self._tick()
             self._output(self._buffer.take())
-            await self._stop_endpoints()
+            if stops_endpoints:
+                await self._stop_endpoints()
             stage.log(WorkerEnded(stage.clock.now(), stage.worker, outcome))
             self._output(self._buffer.take())
 

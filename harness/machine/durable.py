@@ -6,6 +6,18 @@ from contextlib import suppress
 from pathlib import Path
 
 
+def write_durably(path: Path, content: bytes) -> None:
+    """After a crash the file is whole, or as it was."""
+    unfinished = path.with_name(f"{path.name}.tmp")
+    try:
+        unfinished.write_bytes(content)
+        make_durable(unfinished)
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)
+    make_durable(path.parent)
+
+
 def make_durable(path: Path) -> None:
     """A file's contents, or a folder's names."""
     if not path.is_dir():

@@ -65,7 +65,7 @@ class RunFolder:
 
     def discard_if_unplayed(self) -> None:
         """So that the same --out can be given again after a run that could not start."""
-        if not any(self.log.iterdir()):
+        if self.log.is_dir() and not any(self.log.iterdir()):
             shutil.rmtree(self.path, ignore_errors=True)
 
     @property
@@ -87,6 +87,11 @@ class RunFolder:
     @property
     def log(self) -> Path:
         return self.path / "log"
+
+    @property
+    def dropped_file(self) -> Path:
+        """There if a service has dropped the log, and all else but the summary."""
+        return self.path / "log-dropped.txt"
 
     def audio_file(self, clip: PlayedClip) -> Path:
         """Absent under --no-audio, and past the run's first 30 minutes of distinct audio."""
@@ -126,6 +131,11 @@ class RunFolder:
             raise InputError(f"{self.info_file}: cannot be read ({error})") from error
 
     def read_played(self) -> list[PlayedClip]:
+        if self.dropped_file.exists():
+            raise InputError(
+                f"{self.path}: its log was dropped to keep within --disk-budget, so it cannot be "
+                f"scored again; its figures are in {self.summary_file.name}"
+            )
         try:
             return msgspec.json.Decoder(PlayedClip).decode_lines(self.played_file.read_bytes())
         except (OSError, msgspec.DecodeError, UnicodeError, RecursionError) as error:

@@ -180,6 +180,12 @@ class _WorkerLog:
             raise InputError(f"{path}: cannot be read ({error})") from error
 
 
+def compress_log(folder: Path) -> None:
+    """Its last parts too, once nothing writes there."""
+    for part in folder.glob("[!.]*.jsonl"):
+        _compress(part)
+
+
 def _compress(part: Path) -> None:
     unfinished = part.with_suffix(".tmp")
     try:

@@ -19,8 +19,8 @@ from captionbench.streamers.access import Access, AccessOptions, Vendor, read_ur
 from captionbench.streamers.bridges.livekit_plugin import Plugin
 from captionbench.streamers.hosted.endpoint import HostedEndpoint
 from captionbench.streamers.hosted.pauses import PauseOptions
+from captionbench.streamers.network.credentials import credential
 from captionbench.streamers.network.secrets import (
-    environment,
     is_secret,
     saved_variables,
     secrets_in,
@@ -54,7 +54,7 @@ def read_plugin(spec: EndpointSpec) -> Plugin:
     pauses = {key: given.pop(key) for key in PauseOptions.__struct_fields__ if key in given}
     arguments = {key: _typed(key, value) for key, value in given.items()}
     ca_file, key_env = arguments.pop("ca_file", None), arguments.pop("key_env", None)
-    key = environment(str(key_env)) if key_env else None
+    key = credential(str(key_env)) if key_env else None
     if key_env and not key:
         raise InputError(f"{spec.label}: the variable that key_env names is not set, nor in .env")
     access = _access(spec, way | {"ca_file": ca_file}, arguments) if way else None

@@ -9,7 +9,8 @@ from captionbench.harness.plain_text import one_line
 from captionbench.streamers.access import read_url
 from captionbench.streamers.feeds.media.source import check_srt
 from captionbench.streamers.network.certificates import Certificates
-from captionbench.streamers.network.secrets import environment, is_secret, variable_name
+from captionbench.streamers.network.credentials import credential
+from captionbench.streamers.network.secrets import is_secret, variable_name
 
 _SCHEMES = ("rtmp", "rtmps", "srt", "udp")
 
@@ -71,7 +72,7 @@ class Ingest:
 
 
 def _with_key(url: SplitResult, variable: str, place: str) -> SplitResult:
-    key = environment(variable)
+    key = credential(variable)
     if not key:
         raise InputError(f"{place}: set {variable_name(variable, 'key_env')}, or add it to .env")
     if url.scheme == "udp":

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from captionbench.harness.errors import InputError
+from captionbench.streamers.network.credentials import credential
 from captionbench.streamers.network.secrets import secrets_in, with_variables
 
 SUBPROTOCOLS = "sec-websocket-protocol"
@@ -29,7 +30,7 @@ def read_additions(
     added = Additions()
 
     def filled(template: str) -> str:
-        text, values = with_variables(template, place)
+        text, values = with_variables(template, place, credential)
         added.secrets += values
         return text.strip()
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from dotenv import dotenv_values
@@ -14,7 +14,7 @@ _SECRET_NAME = re.compile(
     re.IGNORECASE,
 )
 _LOOKS_RANDOM = re.compile(r"(?=[A-Za-z]{0,40}\d)[A-Za-z0-9]{20}|[0-9a-f]{8}(-[0-9a-f]{4,12}){4}")
-_VARIABLE = re.compile(r"\$\{env\.([^{}]*)\}")
+VARIABLE = re.compile(r"\$\{env\.([^{}]*)\}")
 
 
 def environment(*names: str) -> str | None:
@@ -61,17 +61,19 @@ def secrets_in(value: Any, name: str = "") -> list[str]:
     return [value, re.sub(r"^(Bearer|Token|Basic) ", "", value)]
 
 
-def with_variables(text: str, place: str) -> tuple[str, list[str]]:
+def with_variables(
+    text: str, place: str, read: Callable[[str], str | None] = environment
+) -> tuple[str, list[str]]:
     """With each ${env.NAME} replaced, and the values that went in."""
     values = []
 
     def value_of(found: re.Match[str]) -> str:
-        if not (value := environment(found[1])):
+        if not (value := read(found[1])):
             raise InputError(f"{place}: set {found[1]}, or add it to .env")
         values.append(value)
         return value
 
-    return _VARIABLE.sub(value_of, text), values
+    return VARIABLE.sub(value_of, text), values
 
 
 def variable_name(given: str, option: str) -> str:

@@ -13,6 +13,7 @@ from captionbench.harness.captions import Caption, CaptionWord
 from captionbench.harness.endpoint import EndpointSpec, Traits
 from captionbench.harness.errors import FailureKind, InputError
 from captionbench.streamers.access import Access, Vendor, read_url
+from captionbench.streamers.network.credentials import credential
 from captionbench.streamers.network.secrets import environment, variable_name
 from captionbench.streamers.protocols.aws_wire import (
     AwsSigner,
@@ -197,7 +198,7 @@ def _signing(
     # The usual token belongs to the usual key, and to no other.
     is_usual = options.key_env in (None, _SECRET_KEY)
     token_variable = options.session_token_env or ("AWS_SESSION_TOKEN" if is_usual else "")
-    key_id, token = environment(options.key_id_env), environment(token_variable)
+    key_id, token = credential(options.key_id_env), credential(token_variable)
     access = Access(spec.label, url, AWS, options, filter(None, (key_id, token)))
     if access.at_vendor or options.key_env:
         if not key_id:

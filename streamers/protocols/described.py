@@ -18,7 +18,8 @@ from captionbench.harness.endpoint import EndpointSpec, Traits
 from captionbench.harness.errors import EndpointError, InputError, unknown_choice
 from captionbench.harness.options import read_options
 from captionbench.streamers.access import Access, AccessOptions, Vendor, read_url
-from captionbench.streamers.network.secrets import environment, secrets_in
+from captionbench.streamers.network.credentials import credential
+from captionbench.streamers.network.secrets import secrets_in
 from captionbench.streamers.protocols.description import (
     PLACEHOLDER,
     Description,
@@ -202,7 +203,7 @@ class _Values:
         self.used.add(name)
         if name.startswith("env."):
             variable = name.removeprefix("env.")
-            if not (secret := environment(variable)):
+            if not (secret := credential(variable)):
                 raise InputError(f"{self._place}: set {variable}, or add it to .env")
             self.secrets.append(secret)
             return secret

@@ -14,7 +14,7 @@ from captionbench.harness.engine.plan import TargetPlan
 from captionbench.harness.errors import InputError
 from captionbench.harness.options import read_options, read_seconds
 from captionbench.scenarios.vocabulary import names_a_file, read_vocabulary
-from captionbench.streamers.registry import create_endpoint
+from captionbench.streamers.renewing import RenewingEndpoint
 
 _DEFAULT = "whisper"
 LABEL = re.compile(r"\w[\w .+-]{0,59}")
@@ -54,7 +54,7 @@ def plan_endpoints(scenario: Scenario, language: str | Mapping[str, str]) -> lis
         plans.append(
             TargetPlan(
                 label,
-                partial(create_endpoint, spec),
+                partial(RenewingEndpoint, spec),
                 engine.frame_ms,
                 _seconds(engine.connect_timeout, f"{label}: connect_timeout"),
                 _seconds(engine.close_timeout, f"{label}: close_timeout"),

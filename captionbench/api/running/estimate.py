@@ -14,8 +14,12 @@ from captionbench.harness.errors import InputError
 class Estimate:
     wall_s: float
     audio_hours: float
+    playing_share: float = 1.0
 
     def __str__(self) -> str:
+        if math.isinf(self.wall_s) and self.playing_share < 1:
+            minutes = f"{self.playing_share * 60:.2g} min"
+            return f"Probing until stopped; every stream sends about {minutes} of audio an hour."
         if math.isinf(self.wall_s):
             return "Playing until stopped; every stream sends an hour of audio an hour."
         amount, unit = (self.wall_s, "s") if self.wall_s < 120 else (self.wall_s / 60, "min")
@@ -35,6 +39,15 @@ def estimate(rounds: Sequence[Round], playback: Playback) -> Estimate:
         ]
         wall_s += max(lanes_s) + (0 if playback.duration_s else playback.ramp_s)
         audio_s += sum(lanes_s) * playback.streams
+    if probe := playback.probe:
+        share = (probe.length_s + TAIL_S) / probe.every_s
+        probes = (
+            math.inf
+            if math.isinf(wall_s)
+            else math.ceil((playback.duration_s or 0) / probe.every_s)
+        )
+        lanes = sum(len(round_.spools) for round_ in rounds) * playback.lanes
+        return Estimate(wall_s, lanes * probes * (probe.length_s + TAIL_S) / 3600, share)
     return Estimate(wall_s, audio_s / 3600)
 
 
@@ -59,6 +72,8 @@ def within_cap(
         # The last tail may take a whole horizon, after the wait for media that is held.
         tail_s = playback.horizon_s + held_s
         allowed_s = cap_hours * 3600 / lanes - tail_s
+        if probe := playback.probe:
+            allowed_s = (allowed_s + tail_s) // (probe.length_s + tail_s) * probe.every_s
         if allowed_s <= playback.ramp_s:
             needed = lanes * (tail_s + playback.ramp_s) / 3600
             raise InputError(f"--max-audio-hours must be over {needed:.2g} for these streams")

@@ -5,10 +5,9 @@ import itertools
 import os
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, nullcontext
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
 from datetime import datetime
-from functools import partial
 from pathlib import Path
 from typing import Any, Self, Unpack
 
@@ -18,22 +17,29 @@ from captionbench.api.running.estimate import estimate, within_cap
 from captionbench.api.running.finding import finding_words
 from captionbench.api.running.languages import RunLanguages
 from captionbench.api.running.live_scoring import LiveScorer, LiveSinks, Scored
-from captionbench.api.running.run_json import describe_endpoint, describe_run, store_inputs
+from captionbench.api.running.playing import Playing
+from captionbench.api.running.run_json import (
+    describe_endpoint,
+    describe_run,
+    started_anew,
+    store_inputs,
+)
 from captionbench.api.running.run_options import RunOptions
 from captionbench.api.running.scenario import Scenario, read_scenario
-from captionbench.api.running.settings import playback_of, scoring_of
+from captionbench.api.running.settings import duration_of, playback_of, scoring_of
 from captionbench.api.running.suite_notes import suite_notes
-from captionbench.api.running.workers import RunPlan, play, prepared_workers, processes_needed
+from captionbench.api.running.unattended import service_of
+from captionbench.api.running.workers import RunPlan, processes_needed, until_signalled
+from captionbench.api.service.days import Service
 from captionbench.api.stored.result import Result
-from captionbench.harness.clip import Condition
+from captionbench.harness.clip import Clip, Condition
 from captionbench.harness.engine.clock import new_pacing_loop
-from captionbench.harness.engine.plan import Playback, Round, Target, TargetPlan
+from captionbench.harness.engine.plan import Playback, Probe, Round, Target, TargetPlan
 from captionbench.harness.engine.spool import Spool, spool_folder, write_spool
-from captionbench.harness.errors import CaptionbenchError, HarnessError, InputError
+from captionbench.harness.errors import CaptionbenchError, InputError
 from captionbench.harness.limits import HOLD_S
 from captionbench.harness.progress import Progress, silent
 from captionbench.harness.run.folder import RunFolder
-from captionbench.harness.run.log import Reserve
 from captionbench.harness.scoring.fold import empty_row
 from captionbench.harness.scoring.requirements import parse_requirements
 from captionbench.scenarios.stress import Stress, parse_stress
@@ -73,6 +79,18 @@ def new_folder_path(out: str | None) -> Path:
     return next(path for name in names if not (path := Path("runs", name)).exists())
 
 
+def claimed_out(scenario: Scenario, progress: Progress) -> AbstractContextManager[Service | None]:
+    """Before any slow step, refuses an --out that is taken."""
+    if service := service_of(scenario, duration_of(scenario), progress):
+        return service
+    new_folder_path(scenario.out)
+    return nullcontext()
+
+
+def first_folder(scenario: Scenario, service: Service | None) -> RunFolder:
+    return service.new_folder() if service else RunFolder.create(new_folder_path(scenario.out))
+
+
 @dataclass(frozen=True)
 class Job:
     scenario: Scenario
@@ -90,8 +108,11 @@ class Job:
         return cls(scenario, [parse_stress(spec, folder) for spec in scenario.stress], progress)
 
     def run(self) -> Result:
+        with claimed_out(self.scenario, self.progress or silent) as service:
+            return self._run(service)
+
+    def _run(self, service: Service | None) -> Result:
         scenario, progress = self.scenario, self.progress or silent
-        new_folder_path(scenario.out)
         datasets = load_datasets(scenario)
         playback = playback_of(scenario, datasets)
         scoring = scoring_of(scenario, datasets, playback)
@@ -125,10 +146,14 @@ class Job:
             info = describe_run(
                 scenario, playback, scoring, described, datasets, conditions, notes, planned.wall_s
             )
-            folder = RunFolder.create(new_folder_path(scenario.out))
+            folder = first_folder(scenario, service)
             cleanup.callback(folder.discard_if_unplayed)
             best = {name: by_rate[max(by_rate)] for name, by_rate in spools.items()}
-            store_inputs(folder, info, conditions, best, scenario.audio)
+
+            def store(into: RunFolder) -> None:
+                store_inputs(into, started_anew(info), conditions, best, scenario.audio)
+
+            store(folder)
             if run_plan.playback.duration_s != playback.duration_s:
                 tail_s = playback.horizon_s + _held_s(run_plan.targets)
                 progress(
@@ -137,31 +162,36 @@ class Job:
                 )
             if not playback.batch:
                 progress(str(planned))
-            scored = runner.run(self._play_and_score(run_plan, folder, best))
-        return conclude(scenario, folder, scored, progress)
+            playing = self._playing(run_plan, best, store)
+            folder, scored = runner.run(self._play_and_score(playing, folder, service))
+        return conclude(scenario, folder, scored, progress, service)
 
     async def _play_and_score(
-        self, run_plan: RunPlan, folder: RunFolder, spools: Mapping[str, Spool]
-    ) -> Scored:
+        self, playing: Playing, folder: RunFolder, service: Service | None
+    ) -> tuple[RunFolder, Scored]:
         scenario = self.scenario
         sinks = LiveSinks(self.progress is not None, scenario.metrics_host, scenario.metrics_port)
+        if service:
+            async with LiveScorer(folder, sinks) as scorer:
+                with until_signalled() as stopped:
+                    folder = await service.run(folder, playing, scorer, stopped)
+                    return folder, await scorer.finish()
+        async with playing.workers() as workers, LiveScorer(folder, sinks) as scorer:
+            await playing.into(folder, workers)
+            return folder, await scorer.finish()
+
+    def _playing(
+        self, run_plan: RunPlan, spools: Mapping[str, Spool], store: Callable[[RunFolder], None]
+    ) -> Playing:
+        scenario = self.scenario
         processes = scenario.processes or (1 if scenario.monitor else processes_needed(run_plan))
-        finding = (
-            nullcontext
-            if scenario.transcript
-            else partial(finding_words, folder, spools, self.progress or silent)
-        )
-        async with (
-            prepared_workers(run_plan, processes, scenario.cluster) as workers,
-            LiveScorer(folder, sinks) as scorer,
-        ):
-            with Reserve(folder.log) as reserve:
-                try:
-                    async with finding():
-                        await play(run_plan, workers, folder)
-                except HarnessError as error:
-                    reserve.log_failure(str(error))
-            return await scorer.finish()
+
+        def finding(folder: RunFolder) -> AbstractAsyncContextManager[None]:
+            if scenario.transcript:
+                return nullcontext()
+            return finding_words(folder, spools, self.progress or silent)
+
+        return Playing(run_plan, processes, scenario.cluster, finding, store)
 
 
 def check_junit(scenario: Scenario) -> None:
@@ -175,7 +205,13 @@ def check_junit(scenario: Scenario) -> None:
         raise InputError(f"{scenario.junit}: cannot be written; give --junit another place")
 
 
-def conclude(scenario: Scenario, folder: RunFolder, scored: Scored, progress: Progress) -> Result:
+def conclude(
+    scenario: Scenario,
+    folder: RunFolder,
+    scored: Scored,
+    progress: Progress,
+    service: Service | None = None,
+) -> Result:
     result = Result.of_run(folder.path, scored.summary, scenario.require)
     if scenario.junit:
         try:
@@ -184,6 +220,9 @@ def conclude(scenario: Scenario, folder: RunFolder, scored: Scored, progress: Pr
             progress(f"{error}; the figures stand, and `captionbench score` can try again")
     if scored.unwritten:
         progress(scored.unwritten)
+        return result
+    if service:
+        service.close_down()
         return result
     try:
         write_checksums(folder.path)
@@ -213,6 +252,12 @@ def _check_fit(
     if scenario.batch and any(condition.network for condition in conditions):
         raise InputError("network stress acts on paced frames, so it cannot go with --batch")
     in_turn = len(conditions) * (len(local) + (len(local) < len(targets)))
+    if scenario.service and in_turn > 1:
+        raise InputError("conditions and local models take turns, so each needs its own --service")
+    if playback.probe and not any(
+        _can_be_probed(clip, playback.probe) for condition in conditions for clip in condition.clips
+    ):
+        raise InputError("no clip fits into --probe, or has word times to be cut at; lengthen it")
     if playback.duration_s == float("inf") and in_turn > 1 and not scenario.max_audio_hours:
         raise InputError("conditions and local models take turns, so --duration cannot be forever")
     for target in targets:
@@ -227,6 +272,13 @@ def _check_fit(
             )
         if scenario.batch and target.traits.route != "batch":
             raise InputError(f"{target.label} takes only live audio; drop --batch")
+
+
+def _can_be_probed(clip: Clip, probe: Probe) -> bool:
+    reference = clip.reference
+    if reference.words:
+        return reference.words[0].end < probe.length_s
+    return not reference.has_text or (reference.duration_s or 0) < probe.length_s
 
 
 def _spool(

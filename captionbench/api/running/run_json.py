@@ -68,13 +68,11 @@ def describe_run(
     options = msgspec.to_builtins(msgspec.structs.replace(scenario, endpoint=(), option={}))
     played = {"continuous": playback.continuous, "ramp_s": playback.ramp_s, "seed": playback.seed}
     synthetic = [condition.name for condition in conditions if condition.synthetic_noise]
-    return RunInfo(
+    info = RunInfo(
         endpoints=tuple(endpoints),
         conditions=tuple(condition.name for condition in conditions),
         datasets=tuple(DatasetInfo(d.name, d.fingerprint, len(d.clips)) for d in datasets),
         scoring=scoring,
-        id=uuid.uuid4().hex,
-        started=datetime.now(UTC).isoformat(timespec="seconds"),
         soak=playback.duration_s is not None,
         planned_s=None if math.isinf(planned_s) or playback.batch else round(planned_s, 1),
         options=options | played | {"jobs": playback.jobs, "streams": playback.streams},
@@ -88,6 +86,12 @@ def describe_run(
         machine=_machine(),
         stressors=tuple(condition.name for condition in conditions if condition.is_stressor),
     )
+    return started_anew(info)
+
+
+def started_anew(info: RunInfo) -> RunInfo:
+    started = datetime.now(UTC).isoformat(timespec="seconds")
+    return msgspec.structs.replace(info, id=uuid.uuid4().hex, started=started)
 
 
 def _vocabulary_note(

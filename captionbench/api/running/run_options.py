@@ -60,3 +60,7 @@ class RunOptions(TypedDict, total=False):
     monitor: bool | None
     metrics_port: int | None
     metrics_host: str | None
+    label: Mapping[str, str] | _Texts | None
+    service: bool | None
+    disk_budget: str | None
+    probe: str | None

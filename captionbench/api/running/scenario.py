@@ -1,7 +1,7 @@
 """The options of a run. Flags, scenario files and the API all use these names."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -9,9 +9,10 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
+from captionbench.api.running.variables import with_settings_filled
 from captionbench.harness.errors import InputError
 from captionbench.harness.machine.text_files import read_toml
-from captionbench.harness.options import plain_values, read_options
+from captionbench.harness.options import each_text, plain_values, read_options
 from captionbench.scenarios.suites import SUITES
 from captionbench.scenarios.vocabulary import names_a_file
 
@@ -61,6 +62,10 @@ class Scenario(Struct, frozen=True, omit_defaults=True):
     monitor: bool = False
     metrics_port: Annotated[int, Meta(ge=1, le=65_535)] | None = None
     metrics_host: str = "127.0.0.1"
+    label: dict[str, str | int] = {}
+    service: bool = False
+    disk_budget: str | float | None = None
+    probe: str | None = None
 
 
 def read_scenario(
@@ -75,8 +80,9 @@ def read_scenario(
     elif source is not None:
         stored = _read_file(Path(source))
         folder = Path(source).parent
-    if isinstance(given.get("option"), dict):
-        given["option"] = stored.get("option", {}) | given["option"]
+    for table in ("option", "label"):
+        if isinstance(given.get(table), dict):
+            given[table] = stored.get(table, {}) | given[table]
     scenario = read_options(Scenario, stored | given, "options")
     return scenario, Path() if "stress" in given else folder
 
@@ -87,7 +93,7 @@ def _read_file(path: Path) -> dict[str, Any]:
             "for a dataset, use --data" if path.exists() else f"the suites are {', '.join(SUITES)}"
         )
         raise InputError(f"{path}: not a scenario file or a built-in suite; {way_out}")
-    stored = _tidy(read_toml(path))
+    stored = with_settings_filled(_tidy(read_toml(path)), str(path))
     read_options(Scenario, stored, str(path))
     try:
         msgspec.convert(stored.get("endpoint", ""), str | list[str] | dict[str, str])
@@ -109,6 +115,11 @@ def _tidy(given: Mapping[str, Any]) -> dict[str, Any]:
         options["option"] = [options["option"]]
     if isinstance(options.get("option"), list):
         options["option"] = dict(map(read_assignment, options["option"]))
+    if isinstance(labels := options.get("label"), str | list):
+        pairs = (
+            str(each).partition("=") for each in ([labels] if isinstance(labels, str) else labels)
+        )
+        options["label"] = {name.strip(): value.strip() for name, _, value in pairs}
     return options
 
 
@@ -142,7 +153,7 @@ def _anchored(stored: dict[str, Any], folder: Path) -> dict[str, Any]:
 
     for key, anchor in (("endpoint", target), ("option", option), ("vocabulary", term)):
         if key in stored:
-            anchored[key] = _each_text(stored[key], anchor)
+            anchored[key] = each_text(stored[key], anchor)
     return anchored
 
 
@@ -151,11 +162,3 @@ def _if_there(name: str, folder: Path) -> str:
         if name and (folder / name).exists():
             return str((folder / name).absolute())
     return name
-
-
-def _each_text(value: Any, change: Callable[[str], str]) -> Any:
-    if isinstance(value, dict):
-        return {key: _each_text(inner, change) for key, inner in value.items()}
-    if isinstance(value, list):
-        return [_each_text(inner, change) for inner in value]
-    return change(value) if isinstance(value, str) else value

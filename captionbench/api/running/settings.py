@@ -6,6 +6,7 @@ from itertools import chain
 
 from captionbench.api.running.endpoints import plan_endpoints, vocabularies
 from captionbench.api.running.scenario import Scenario
+from captionbench.api.running.unattended import check_labels, probe_of
 from captionbench.harness import limits
 from captionbench.harness.clip import Dataset
 from captionbench.harness.engine.plan import Playback
@@ -29,10 +30,14 @@ def playback_of(scenario: Scenario, datasets: Sequence[Dataset]) -> Playback:
     lanes = scenario.jobs * scenario.streams
     if lanes > limits.STREAMS:
         raise InputError(f"{lanes:,} streams at once is over the limit of {limits.STREAMS:,}")
-    duration_s = _duration_s(scenario.duration)
+    check_labels(scenario)
+    probe = probe_of(scenario)
+    duration_s = duration_of(scenario)
     ramp_s = ramp_of(scenario, lanes)
     if duration_s is not None and ramp_s >= duration_s:
         raise InputError(f"the streams take {ramp_s:g} s to start; give a longer --duration")
+    if scenario.batch and (scenario.service or probe):
+        raise InputError("--batch sends each clip whole and once: drop --service and --probe")
     if scenario.batch and (duration_s or scenario.continuous):
         raise InputError("--batch sends each clip whole and once: drop --continuous and --duration")
     if scenario.batch and not scenario.transcript:
@@ -52,6 +57,7 @@ def playback_of(scenario: Scenario, datasets: Sequence[Dataset]) -> Playback:
         scenario.batch,
         scenario.keep_messages,
         scenario.seed,
+        probe,
     )
 
 
@@ -66,9 +72,9 @@ def ramp_of(scenario: Scenario, lanes: int) -> float:
     return max(ramp_s, max(gaps_s) * (lanes - 1))
 
 
-def _duration_s(given: str | float | None) -> float | None:
-    if given is None:
-        return None
+def duration_of(scenario: Scenario) -> float | None:
+    if (given := scenario.duration) is None:
+        return math.inf if scenario.service or scenario.probe else None
     return math.inf if str(given).lower() in ("forever", "inf") else _positive(given, "--duration")
 
 

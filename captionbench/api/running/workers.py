@@ -6,12 +6,12 @@ import os
 import signal
 import threading
 from collections.abc import AsyncIterator, Coroutine, Iterator, Mapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 
 from captionbench.harness.engine.cluster import cluster_workers
 from captionbench.harness.engine.plan import Playback, Round, Target, TargetPlan
-from captionbench.harness.engine.waiting import first_cause
+from captionbench.harness.engine.waiting import first_cause, first_of
 from captionbench.harness.engine.worker import Worker
 from captionbench.harness.engine.worker_process import (
     Assignment,
@@ -32,6 +32,7 @@ class RunPlan:
     targets: Mapping[str, Target]
     remote_rounds: Sequence[Round]
     local_rounds: Sequence[Round]
+    keeps_endpoints: bool = False  # for the next day
 
 
 def processes_needed(run_plan: RunPlan) -> int:
@@ -73,11 +74,32 @@ async def prepared_workers(
         yield named
 
 
-async def play(run_plan: RunPlan, workers: Mapping[str, DistantWorker], folder: RunFolder) -> None:
-    """Ctrl-C and SIGTERM end it early, and cleanly."""
+async def play(
+    run_plan: RunPlan,
+    workers: Mapping[str, DistantWorker],
+    folder: RunFolder,
+    cut_short: asyncio.Event | None = None,
+) -> None:
+    """`cut_short`, or else Ctrl-C and SIGTERM, end it early, and cleanly."""
     playing = asyncio.create_task(_play(run_plan, workers, folder))
-    with cancelled_by_signals(playing), suppress(asyncio.CancelledError):
+    if cut_short:
+        await first_of(playing, asyncio.create_task(cut_short.wait()))
+    with (
+        nullcontext() if cut_short else cancelled_by_signals(playing),
+        suppress(asyncio.CancelledError),
+    ):
         await playing
+
+
+@contextmanager
+def until_signalled() -> Iterator[asyncio.Task[None]]:
+    """Gives a task that is done at Ctrl-C or SIGTERM."""
+    waiting = asyncio.create_task(asyncio.sleep(math.inf))
+    try:
+        with cancelled_by_signals(waiting):
+            yield waiting
+    finally:
+        waiting.cancel()
 
 
 async def _play(run_plan: RunPlan, workers: Mapping[str, DistantWorker], folder: RunFolder) -> None:
@@ -88,7 +110,7 @@ async def _play(run_plan: RunPlan, workers: Mapping[str, DistantWorker], folder:
     if rounds:
         playback = run_plan.playback
         worker = Worker("0", playback, run_plan.targets, LogWriter(folder.log, "0").write)
-        await worker.run(rounds, range(playback.lanes))
+        await worker.run(rounds, range(playback.lanes), not run_plan.keeps_endpoints)
 
 
 async def _all(coroutines: Iterator[Coroutine[None, None, None]]) -> None:

@@ -29,6 +29,8 @@ _CLOSE_ENOUGH = 0.05
 
 def find_capacity(job: Job, fewest: int, most: int) -> SearchOutcome:
     scenario = job.scenario
+    if scenario.service or scenario.probe:
+        raise InputError("`capacity` makes short runs; take service and probe out of the scenario")
     if not scenario.require:
         raise InputError('capacity needs a requirement, such as --require "on_time.2 >= 90%"')
     if not 1 <= fewest <= most <= limits.STREAMS:

@@ -24,6 +24,8 @@ _MOST_VALUES = 50
 def sweep(job: Job, vary: str, refine: int) -> SearchOutcome:
     """`vary` is `KEY=V1,V2,...`, mildest first. `refine` further runs bisect the breaking point."""
     scenario = job.scenario
+    if scenario.service or scenario.probe:
+        raise InputError("`sweep` makes short runs; take service and probe out of the scenario")
     if len(job.stresses) != 1:
         raise InputError("sweep takes one --stress, whose setting it varies")
     setting, values = _read_values(job, vary)

@@ -2,41 +2,44 @@
 
 import asyncio
 import math
-import threading
-from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AsyncExitStack, suppress
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from typing import Unpack
 
 from msgspec.structs import replace
 
-from captionbench.api.running.job import check_junit, conclude, new_folder_path, on_a_free_thread
+from captionbench.api.running.job import (
+    check_junit,
+    claimed_out,
+    conclude,
+    first_folder,
+    on_a_free_thread,
+)
 from captionbench.api.running.live_scoring import LiveScorer, LiveSinks, Scored
-from captionbench.api.running.run_json import describe_run, store_inputs
+from captionbench.api.running.run_json import describe_run, started_anew, store_inputs
 from captionbench.api.running.settings import playback_of, scoring_of
-from captionbench.api.running.workers import cancelled_by_signals
+from captionbench.api.running.workers import until_signalled
+from captionbench.api.service.days import Service
 from captionbench.api.stored.result import Result
-from captionbench.api.watching.channel import Channel
 from captionbench.api.watching.live import WatchedStream
 from captionbench.api.watching.options import WatchOptions, WatchPlan
 from captionbench.api.watching.recording import WatchedRecording
-from captionbench.api.watching.second_recogniser import Sampler, SecondRecogniser
-from captionbench.api.watching.worst_moments import SoundShelf, WorstMoments
+from captionbench.api.watching.second_recogniser import SecondRecogniser
+from captionbench.api.watching.studio import Studio, Watched
 from captionbench.harness.engine.clock import new_pacing_loop
 from captionbench.harness.engine.plan import Playback
-from captionbench.harness.errors import CaptionbenchError
+from captionbench.harness.errors import InputError
 from captionbench.harness.progress import Progress, silent
 from captionbench.harness.run.folder import RunFolder
 from captionbench.harness.run.info import CLEAN, EndpointInfo, RunInfo
-from captionbench.harness.run.log import LogWriter, Reserve
 from captionbench.harness.scoring.fold import empty_row
 from captionbench.harness.scoring.requirements import parse_requirements
 from captionbench.scenarios.finding import SAMPLE_RATE, WordFinder
 
 _Source = str | PathLike[str]
-Watched = WatchedStream | WatchedRecording
 
 
 def watch(*sources: _Source | Mapping[str, _Source], **options: Unpack[WatchOptions]) -> Result:
@@ -54,13 +57,17 @@ class WatchJob:
     progress: Progress | None = None  # told of each step; captions are shown only with it
 
     def run(self) -> Result:
-        with asyncio.Runner(loop_factory=new_pacing_loop) as runner:
-            folder, scored = runner.run(self._run())
-        return conclude(self.plan.scenario, folder, scored, self.progress or silent)
+        scenario, progress = self.plan.scenario, self.progress or silent
+        for spec in self.plan.channels:
+            if scenario.service and not spec.is_live:
+                raise InputError(f"--service is for live streams, and {spec.label} is a recording")
+        with claimed_out(scenario, progress) as service:
+            with asyncio.Runner(loop_factory=new_pacing_loop) as runner:
+                folder, scored = runner.run(self._run(service))
+            return conclude(scenario, folder, scored, progress, service)
 
-    async def _run(self) -> tuple[RunFolder, Scored]:
+    async def _run(self, service: Service | None) -> tuple[RunFolder, Scored]:
         plan, scenario, progress = self.plan, self.plan.scenario, self.progress or silent
-        new_folder_path(scenario.out)
         check_junit(scenario)
         most_s = playback_of(scenario, ()).duration_s or math.inf
         watched = {
@@ -87,22 +94,24 @@ class WatchJob:
             for each in watched.values():
                 cleanup.push_async_callback(each.stop)
                 await each.start(progress)
-            folder = RunFolder.create(new_folder_path(scenario.out))
+            folder = first_folder(scenario, service)
             cleanup.callback(folder.discard_if_unplayed)
-            store_inputs(
-                folder, replace(info, endpoints=_endpoints(watched, second)), (), {}, False
-            )
+            info = replace(info, endpoints=_endpoints(watched, second))
+            _store(info, folder)
 
             show = self.progress is not None
             sinks = LiveSinks(show, scenario.metrics_host, scenario.metrics_port)
             scorer = await cleanup.enter_async_context(LiveScorer(folder, sinks))
-            studio = _Studio(folder, SoundShelf(folder) if scenario.audio else None, second)
-            with Reserve(folder.log) as reserve:
-                try:
-                    await studio.follow([(watched[label], finders[label]) for label in watched])
-                except CaptionbenchError as error:
-                    reserve.log_failure(str(error))
-            return folder, await scorer.finish()
+            channels = [(watched[label], finders[label]) for label in watched]
+            studio = Studio(folder, channels, scenario, second, partial(_store, info))
+            with until_signalled() as stopped:
+                async with studio:
+                    stopped.add_done_callback(lambda _: studio.stop())
+                    if service:
+                        folder = await service.run(folder, studio, scorer, stopped)
+                    else:
+                        await studio.ended
+                return folder, await scorer.finish()
 
     def _described(self, watched: Mapping[str, Watched]) -> RunInfo:
         scenario = self.plan.scenario
@@ -129,43 +138,5 @@ def _endpoints(
     )
 
 
-@dataclass(frozen=True)
-class _Studio:
-    """What all channels share. Each has a thread, since finding words takes its time."""
-
-    folder: RunFolder
-    shelf: SoundShelf | None
-    second: SecondRecogniser | None
-
-    async def follow(self, channels: Sequence[tuple[Watched, WordFinder]]) -> None:
-        """Until all have ended, or one has failed, or Ctrl-C or SIGTERM."""
-        loop, stopped = asyncio.get_running_loop(), threading.Event()
-        with ThreadPoolExecutor(len(channels)) as threads:
-            playing = [
-                loop.run_in_executor(threads, self._play, str(number), *channel, stopped)
-                for number, channel in enumerate(channels)
-            ]
-
-            async def first_failure() -> None:
-                await asyncio.wait(playing, return_when=asyncio.FIRST_EXCEPTION)
-
-            waiting = asyncio.create_task(first_failure())
-            with cancelled_by_signals(waiting):
-                with suppress(asyncio.CancelledError):
-                    await waiting
-                stopped.set()
-                await asyncio.wait(playing)
-        await asyncio.gather(*playing)
-
-    def _play(
-        self, worker: str, watched: Watched, finder: WordFinder, stopped: threading.Event
-    ) -> None:
-        label, is_recording = watched.label, isinstance(watched, WatchedRecording)
-        moments = WorstMoments(label, self.shelf) if self.shelf else None
-        sampler = Sampler(self.second, may_wait=is_recording) if self.second else None
-        output = LogWriter(self.folder.log, worker).write
-        channel = Channel(label, worker, finder, output, moments, sampler)
-        try:
-            watched.play(channel, stopped)
-        finally:
-            channel.end()
+def _store(info: RunInfo, folder: RunFolder) -> None:
+    store_inputs(folder, started_anew(info), (), {}, False)

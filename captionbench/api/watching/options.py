@@ -45,6 +45,9 @@ class WatchOptions(TypedDict, total=False):
     no_report: bool | None
     metrics_port: int | None
     metrics_host: str | None
+    label: Mapping[str, str] | _Texts | None
+    service: bool | None
+    disk_budget: str | None
 
 
 class _NotOfARun(Struct, frozen=True):

@@ -72,9 +72,16 @@ class WorstMoments:
     def __init__(self, label: str, shelf: SoundShelf) -> None:
         self._label = label
         self._shelf = shelf
+        self._origin = 0.0
         self._sound = RecentSound()
         self._worst: defaultdict[Why, list[_BadStretch]] = defaultdict(list)
         self._latest: dict[Why, _BadStretch] = {}
+
+    def move_on(self, shelf: SoundShelf, origin: float) -> None:
+        """To a service's next day, whose clock begins at `origin`."""
+        self._shelf, self._origin = shelf, origin
+        self._worst.clear()
+        self._latest.clear()
 
     def hear(self, start: float, samples: Samples) -> None:
         self._sound.hear(start, samples)
@@ -113,6 +120,10 @@ class WorstMoments:
         if start < min(end, stretch.end):
             samples = self._sound.between(start, end)
             stretch.kept = self._shelf.keep(
-                self._label, why, start, samples, mildest.kept if mildest else None
+                self._label,
+                why,
+                round(start - self._origin, 3),
+                samples,
+                mildest.kept if mildest else None,
             )
             worst[:] = [*(each for each in worst if each is not mildest), stretch]
