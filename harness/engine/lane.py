@@ -8,7 +8,7 @@ from random import Random
 from typing import Literal
 
 from captionbench.harness.captions import Note
-from captionbench.harness.engine.plan import Probe
+from captionbench.harness.engine.plan import Probing
 from captionbench.harness.engine.spool import SpooledClip
 from captionbench.harness.engine.stream import Seat, Stream
 from captionbench.harness.engine.timeline import Playlist, by_language
@@ -43,7 +43,7 @@ async def play_lane(seat: Seat, clips: Sequence[SpooledClip]) -> None:
 
 
 async def _probe(
-    seat: Seat, playlists: list[Playlist], probe: Probe, ends_at: float, randoms: Iterator[Random]
+    seat: Seat, playlists: list[Playlist], probe: Probing, ends_at: float, randoms: Iterator[Random]
 ) -> None:
     """Each probe goes on with the next clip, and languages take turns."""
     now = seat.stage.clock.now

@@ -18,7 +18,7 @@ _LOCAL_TIMEOUT_S = 120.0  # a model may have to be loaded again, or work off a b
 
 
 @dataclass(frozen=True)
-class Probe:
+class Probing:
     """A soak that plays for `length_s` in every `every_s`, and rests in between."""
 
     length_s: float
@@ -36,7 +36,7 @@ class Playback:
     batch: bool = False
     keep_messages: bool = False
     seed: int = 42
-    probe: Probe | None = None
+    probe: Probing | None = None
 
     @property
     def lanes(self) -> int:

@@ -20,7 +20,7 @@ from tests.support.stored_runs import after, clips, stored_run
 
 
 def test_the_keywords_the_flags_and_a_scenario_have_the_same_names():
-    negated = {"no_audio", "no_report"}
+    negated = {"no_audio", "no_report", "no_transcript"}
     scenario = set(Scenario.__struct_fields__)
     assert set(captionbench.RunOptions.__annotations__) == scenario | negated
     flags = {flag.partition("/")[0].replace("-", "_") for flag, *_ in FLAGS}

@@ -17,7 +17,7 @@ from captionbench.api.running.estimate import estimate, within_cap
 from captionbench.api.running.finding import finding_words
 from captionbench.api.running.languages import RunLanguages
 from captionbench.api.running.live_scoring import LiveScorer, LiveSinks, Scored
-from captionbench.api.running.playing import Playing
+from captionbench.api.running.playing import RunPlayer
 from captionbench.api.running.run_json import (
     describe_endpoint,
     describe_run,
@@ -30,11 +30,11 @@ from captionbench.api.running.settings import duration_of, playback_of, scoring_
 from captionbench.api.running.suite_notes import suite_notes
 from captionbench.api.running.unattended import service_of
 from captionbench.api.running.workers import RunPlan, processes_needed, until_signalled
-from captionbench.api.service.days import Service
+from captionbench.api.service.days import ServiceDays
 from captionbench.api.stored.result import Result
 from captionbench.harness.clip import Clip, Condition
 from captionbench.harness.engine.clock import new_pacing_loop
-from captionbench.harness.engine.plan import Playback, Probe, Round, Target, TargetPlan
+from captionbench.harness.engine.plan import Playback, Probing, Round, Target, TargetPlan
 from captionbench.harness.engine.spool import Spool, spool_folder, write_spool
 from captionbench.harness.errors import CaptionbenchError, InputError
 from captionbench.harness.limits import HOLD_S
@@ -79,7 +79,9 @@ def new_folder_path(out: str | None) -> Path:
     return next(path for name in names if not (path := Path("runs", name)).exists())
 
 
-def claimed_out(scenario: Scenario, progress: Progress) -> AbstractContextManager[Service | None]:
+def claimed_out(
+    scenario: Scenario, progress: Progress
+) -> AbstractContextManager[ServiceDays | None]:
     """Before any slow step, refuses an --out that is taken."""
     if service := service_of(scenario, duration_of(scenario), progress):
         return service
@@ -87,7 +89,7 @@ def claimed_out(scenario: Scenario, progress: Progress) -> AbstractContextManage
     return nullcontext()
 
 
-def first_folder(scenario: Scenario, service: Service | None) -> RunFolder:
+def first_folder(scenario: Scenario, service: ServiceDays | None) -> RunFolder:
     return service.new_folder() if service else RunFolder.create(new_folder_path(scenario.out))
 
 
@@ -111,7 +113,7 @@ class Job:
         with claimed_out(self.scenario, self.progress or silent) as service:
             return self._run(service)
 
-    def _run(self, service: Service | None) -> Result:
+    def _run(self, service: ServiceDays | None) -> Result:
         scenario, progress = self.scenario, self.progress or silent
         datasets = load_datasets(scenario)
         playback = playback_of(scenario, datasets)
@@ -167,7 +169,7 @@ class Job:
         return conclude(scenario, folder, scored, progress, service)
 
     async def _play_and_score(
-        self, playing: Playing, folder: RunFolder, service: Service | None
+        self, playing: RunPlayer, folder: RunFolder, service: ServiceDays | None
     ) -> tuple[RunFolder, Scored]:
         scenario = self.scenario
         sinks = LiveSinks(self.progress is not None, scenario.metrics_host, scenario.metrics_port)
@@ -182,7 +184,7 @@ class Job:
 
     def _playing(
         self, run_plan: RunPlan, spools: Mapping[str, Spool], store: Callable[[RunFolder], None]
-    ) -> Playing:
+    ) -> RunPlayer:
         scenario = self.scenario
         processes = scenario.processes or (1 if scenario.monitor else processes_needed(run_plan))
 
@@ -191,7 +193,7 @@ class Job:
                 return nullcontext()
             return finding_words(folder, spools, self.progress or silent)
 
-        return Playing(run_plan, processes, scenario.cluster, finding, store)
+        return RunPlayer(run_plan, processes, scenario.cluster, finding, store)
 
 
 def check_junit(scenario: Scenario) -> None:
@@ -210,7 +212,7 @@ def conclude(
     folder: RunFolder,
     scored: Scored,
     progress: Progress,
-    service: Service | None = None,
+    service: ServiceDays | None = None,
 ) -> Result:
     result = Result.of_run(folder.path, scored.summary, scenario.require)
     if scenario.junit:
@@ -274,7 +276,7 @@ def _check_fit(
             raise InputError(f"{target.label} takes only live audio; drop --batch")
 
 
-def _can_be_probed(clip: Clip, probe: Probe) -> bool:
+def _can_be_probed(clip: Clip, probe: Probing) -> bool:
     reference = clip.reference
     if reference.words:
         return reference.words[0].end < probe.length_s

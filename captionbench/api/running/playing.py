@@ -14,7 +14,7 @@ from captionbench.harness.run.log import Reserve
 
 
 @dataclass
-class Playing:
+class RunPlayer:
     run_plan: RunPlan
     processes: int
     cluster: str | None

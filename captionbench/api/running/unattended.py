@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 
 from captionbench.api.running.scenario import Scenario
-from captionbench.api.service.days import Service
-from captionbench.harness.engine.plan import TAIL_S, Probe
+from captionbench.api.service.days import ServiceDays
+from captionbench.harness.engine.plan import TAIL_S, Probing
 from captionbench.harness.errors import InputError
 from captionbench.harness.limits import LEAST_DISK_BUDGET_BYTES
 from captionbench.harness.options import read_bytes, read_seconds
@@ -18,7 +18,9 @@ _SHORTEST_PROBE_S = 2
 _TAKEN_LABELS = {"job", "instance", "le", "quantile", "alertname", "alertstate", "severity"}
 
 
-def service_of(scenario: Scenario, duration_s: float | None, progress: Progress) -> Service | None:
+def service_of(
+    scenario: Scenario, duration_s: float | None, progress: Progress
+) -> ServiceDays | None:
     if not scenario.service:
         if scenario.disk_budget is not None:
             raise InputError("--disk-budget drops a service's old days; add --service")
@@ -30,16 +32,16 @@ def service_of(scenario: Scenario, duration_s: float | None, progress: Progress)
     given = _DISK_BUDGET if scenario.disk_budget is None else scenario.disk_budget
     if (budget_bytes := read_bytes(given, "--disk-budget")) < LEAST_DISK_BUDGET_BYTES:
         raise InputError(f"--disk-budget must be {LEAST_DISK_BUDGET_BYTES / 1e6:g}MB at least")
-    return Service(Path(scenario.out or _OUT), budget_bytes, duration_s or math.inf, progress)
+    return ServiceDays(Path(scenario.out or _OUT), budget_bytes, duration_s or math.inf, progress)
 
 
-def probe_of(scenario: Scenario) -> Probe | None:
+def probe_of(scenario: Scenario) -> Probing | None:
     if scenario.probe is None:
         return None
     length, slash, every = scenario.probe.partition("/")
     if not slash:
         raise InputError("--probe is a length and how often it comes; write it as 1m/10m")
-    probe = Probe(read_seconds(length, "--probe"), read_seconds(every, "--probe"))
+    probe = Probing(read_seconds(length, "--probe"), read_seconds(every, "--probe"))
     if not _SHORTEST_PROBE_S <= probe.length_s < probe.every_s - TAIL_S:
         raise InputError(
             f"--probe must play for {_SHORTEST_PROBE_S} s at least, and leave over {TAIL_S:g} s "

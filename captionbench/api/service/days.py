@@ -40,7 +40,7 @@ class Daily(Protocol):
         """Ready a new folder, call `begun`, and return once the last one's log is whole."""
 
 
-class Service:
+class ServiceDays:
     """Entering it takes `out` for this process alone, until it ends in whatever way."""
 
     def __init__(

@@ -22,7 +22,7 @@ from captionbench.api.running.live_scoring import LiveScorer, LiveSinks, Scored
 from captionbench.api.running.run_json import describe_run, started_anew, store_inputs
 from captionbench.api.running.settings import playback_of, scoring_of
 from captionbench.api.running.workers import until_signalled
-from captionbench.api.service.days import Service
+from captionbench.api.service.days import ServiceDays
 from captionbench.api.stored.result import Result
 from captionbench.api.watching.live import WatchedStream
 from captionbench.api.watching.options import WatchOptions, WatchPlan
@@ -66,7 +66,7 @@ class WatchJob:
                 folder, scored = runner.run(self._run(service))
             return conclude(scenario, folder, scored, progress, service)
 
-    async def _run(self, service: Service | None) -> tuple[RunFolder, Scored]:
+    async def _run(self, service: ServiceDays | None) -> tuple[RunFolder, Scored]:
         plan, scenario, progress = self.plan, self.plan.scenario, self.progress or silent
         check_junit(scenario)
         most_s = playback_of(scenario, ()).duration_s or math.inf
