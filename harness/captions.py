@@ -34,6 +34,7 @@ class Caption(Struct, frozen=True, omit_defaults=True, gc=False):
     keyword: str | None = None
     intent: str | None = None
     end_of_turn: bool = False
+    continues: bool = False  # in the log: the rest of the segment before, which was too long
 
 
 class Note(Struct, frozen=True, omit_defaults=True):

@@ -12,6 +12,7 @@ from captionbench.harness import limits
 from captionbench.harness.captions import Caption, Note
 from captionbench.harness.display import DisplayRow
 from captionbench.harness.endpoint import Connection
+from captionbench.harness.engine.changes import Changes
 from captionbench.harness.engine.clock import Clock
 from captionbench.harness.engine.plan import Target
 from captionbench.harness.engine.returns import ReturnProgress
@@ -58,6 +59,7 @@ class Link:
         self._secrets = [s for s in target.traits.secrets if len(s) >= _SHORTEST_SECRET]
         self._arrived_at = self._window_start = clock.now()
         self._messages = self._characters = 0
+        self._changes = Changes()
         self._connection: Connection | None = None
         self._closing = False
         self._over = False
@@ -145,16 +147,17 @@ class Link:
             self._log(RawMessage(now, self._stream, self._blanked(text)))
 
     def show(self, captions: Sequence[Caption]) -> None:
-        characters = 0
+        captions = self._changes.unrepeated(captions)
         for caption in captions:
-            characters += len(caption.text)
-            long = len(caption.text) > limits.SEGMENT_WORDS
-            if long and len(caption.text.split()) > limits.SEGMENT_WORDS:
-                self._refuse(f"a caption of over {limits.SEGMENT_WORDS:,} words")
-        if not captions or not self._fits(characters):
+            if len(caption.text) > limits.SEGMENT_WORDS:
+                self._check_length(self._changes.new_text(caption))
+        if not captions or self._over:
             return
         if self._secrets:
             captions = [self._without_secrets(caption) for caption in captions]
+        captions = self._changes.in_pieces(captions)
+        if not self._fits(sum(len(caption.text) for caption in captions)):
+            return
         try:
             self._log(CaptionsShown(self._arrived_at, self._stream, tuple(captions)))
         except UnicodeEncodeError:
@@ -231,6 +234,10 @@ class Link:
 
     def _safe_rows(self, rows: Sequence[DisplayRow]) -> tuple[DisplayRow, ...]:
         return tuple(replace(row, text=self._blanked(row.text)) for row in rows)
+
+    def _check_length(self, text: str) -> None:
+        if len(text.split()) > limits.SEGMENT_WORDS:
+            self._refuse(f"a caption of over {limits.SEGMENT_WORDS:,} words at once")
 
     def _fits(self, characters: int) -> bool:
         self._characters += characters

@@ -108,7 +108,8 @@ class NamedSegments:
     count or a start time. A first number that is very large is taken for an arbitrary id.
     """
 
-    def __init__(self, numbered: bool = False) -> None:
+    def __init__(self, numbered: bool = False, remembered: int = _REMEMBERED_SEGMENTS) -> None:
+        self._remembered = remembered
         self._numbered = numbered
         self._known: dict[Hashable, tuple[int, str]] = {}
         self._count = 0
@@ -121,7 +122,7 @@ class NamedSegments:
             number = self._count if place is None else round(place * _PLACES_PER_UNIT)
             self._known[name] = (number, "")
             self._count = max(self._count, number + 1)
-            if len(self._known) > _REMEMBERED_SEGMENTS:
+            if len(self._known) > self._remembered:
                 del self._known[next(iter(self._known))]
         return self._known[name][0]
 

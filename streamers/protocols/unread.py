@@ -16,6 +16,7 @@ from captionbench.harness.captions import Caption, Note
 from captionbench.harness.plain_text import shortened
 
 _REMEMBERED_MESSAGES = 32
+_LONG_CHARACTERS = 20_000
 _MOST_WARNINGS = 3  # of one connection
 _MOST_TEXTS = 100  # of one message
 _NAME_CHARACTERS = 70
@@ -41,6 +42,9 @@ class UnreadText:
         self._warnings: set[str] = set()
 
     def shown(self, captions: Sequence[Caption]) -> None:
+        latest = self._shown[-1] if self._shown else ()
+        if any(len(caption.text) > _LONG_CHARACTERS for caption in latest):
+            self._shown.pop()  # a whole transcript, which the next one repeats
         self._shown.append(captions)
 
     def examine(self, message: bytes) -> Note | None:

@@ -84,18 +84,25 @@ class WebSocketEndpoint:
         url = self.access.url_with(self.query)
         if self.sign:
             self.access.hide_secrets_of(url := self.sign(url))
+        return await self._connect_to(url, self.headers, listener)
+
+    async def _connect_to(
+        self, url: SplitResult, headers: Mapping[str, str], listener: Listener
+    ) -> WebSocketConnection:
         redirects = Redirects(self.access, url.geturl())
         while True:
             try:
-                return await self._upgrade(_uri_of(urlsplit(redirects.url)), listener)
+                return await self._upgrade(_uri_of(urlsplit(redirects.url)), headers, listener)
             except Redirected as answer:
                 redirects.follow(answer.location)
 
-    async def _upgrade(self, uri: WebSocketURI, listener: Listener) -> WebSocketConnection:
+    async def _upgrade(
+        self, uri: WebSocketURI, headers: Mapping[str, str], listener: Listener
+    ) -> WebSocketConnection:
         offered = [Subprotocol(name) for name in self.subprotocols] or None
         websocket = ClientProtocol(uri, subprotocols=offered, max_size=MESSAGE_BYTES)
         request = websocket.connect()
-        headers = overlaid({"User-Agent": "captionbench"}, self.fresh_headers(), self.headers)
+        headers = overlaid({"User-Agent": "captionbench"}, self.fresh_headers(), headers)
         for name, value in headers.items():
             if name in request.headers:
                 del request.headers[name]

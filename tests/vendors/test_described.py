@@ -1,15 +1,19 @@
+import asyncio
 import base64
 import json
 import re
 import struct
 from pathlib import Path
+from random import Random
 
+import av
 import numpy as np
 import pytest
 
 from captionbench.harness.captions import CaptionWord
 from captionbench.harness.errors import EndpointError, InputError
-from tests.support.hosted import play, started
+from tests.support.hosted import Viewer, play, started
+from tests.support.http_stand_in import Answer, answering
 from tests.support.screen import Screen
 from tests.support.stand_ins import endpoint_of, listening
 
@@ -140,3 +144,114 @@ def test_a_bom_and_crlf_change_nothing():
 def test_a_bad_description_names_the_file_and_the_cause(text, cause):
     with pytest.raises(InputError, match=f"own.toml.*{cause}"):
         described(text)
+
+
+LISTED = LEAST.replace('final = "final"', 'final = "final"\nsegments = "items"')
+
+
+def items(*texts, partial=None):
+    listed = [{"text": text, "final": True, "id": text} for text in texts]
+    return {"items": listed + ([{"text": partial, "id": partial}] if partial else [])}
+
+
+@pytest.mark.parametrize("named", ["", 'segment = "id"'])
+def test_a_list_may_slide_and_a_partial_that_leaves_it_is_taken_down(named):
+    screen = Screen(described(LISTED + named).new_session())
+    assert screen.after(items("a", partial="bee")) == "a (bee)"
+    assert screen.after(items("a", "b", "c", partial="dee")) == "a b c (dee)"
+    assert screen.after(items("c", "d")) == "a b c d"
+    assert screen.after(items("d", partial="eh"), items("d")) == "a b c d"
+
+
+def test_lists_that_need_names_are_warned_of():
+    session = described(LISTED).new_session()
+    Screen(session).after(*(items(text) for text in "abcd"))
+    assert "receive.segment" in session.warning
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+def test_a_long_list_reads_the_same_though_its_old_items_are_not_parsed(indent):
+    random, texts, screen = Random(1), [], {}
+    session = described(LISTED + 'pending = "rest"').new_session()
+    for step in range(300):
+        texts.append(f'line {step % 7}, "quoted" ], ' * 3)
+        if step % 20 == 0:
+            texts[random.randrange(len(texts))] = f"revised {step}"
+        if step % 50 == 49:
+            del texts[-random.randrange(1, 15) :]
+        message = {"at": step * 1000, **items(*texts), "rest": f"next {step}"}
+        captions = session.receive(json.dumps(message, indent=indent).encode())
+        screen |= {caption.segment: caption.text for caption in captions}
+        shown = [screen[number] for number in sorted(screen) if screen[number]]
+        assert shown == [*(text.strip() for text in texts), f"next {step}"]
+        assert len(captions) <= 3 or step % 50 == 49
+
+
+def test_mulaw_is_what_ffmpeg_decodes():
+    session = described(LEAST + '[send]\nencoding = "pcm_mulaw"').new_session()
+    samples = np.arange(-32_768, 32_768, dtype=np.int16)
+    decoder = av.CodecContext.create("pcm_mulaw", "r")
+    decoder.sample_rate, decoder.layout = 8000, "mono"
+    [frame] = decoder.decode(av.Packet(session.audio(samples.tobytes())))
+    error = np.abs(frame.to_ndarray()[0].astype(int) - samples)
+    assert np.all(error <= 8 + np.abs(samples.astype(int)) / 32)
+
+
+async def test_lines_over_tcp_are_read_until_the_server_closes():
+    async def handler(reader, writer):
+        heard = await reader.read()
+        writer.write(b"0 900 %d bytes\r\n900 1800 in all\n" % len(heard))
+        writer.close()
+
+    async with await asyncio.start_server(handler, "127.0.0.1", 0) as server:
+        example = re.findall(r"(?s)```toml\n(url = \"tcp.*?)```", MANUAL.read_text("utf-8"))[0]
+        endpoint = described(example.replace("43007", str(server.sockets[0].getsockname()[1])))
+        async with started(endpoint):
+            viewer = await play(endpoint, np.zeros(640))
+    assert (viewer.text, viewer.error) == ("1280 bytes in all", None)
+
+
+def requesting(url):
+    first = f'url = "{url}/start"\nrequest = {{ address = "to", body = {{ rate = 1 }} }}'
+    return LEAST.replace('url = "ws://127.0.0.1:1"', first)
+
+
+async def test_a_returned_address_gets_no_key_and_its_ticket_is_hidden(monkeypatch):
+    monkeypatch.setenv("MINE", "hunter2")
+    seen = []
+
+    async def handler(socket):
+        seen.append(socket.request)
+        await socket.close(1011, f"{socket.request.path} has expired")
+
+    async with listening(handler) as url:
+        with answering(Answer({"to": f"{url}/?t=a-ticket-for-one-session"})) as (first, requests):
+            text = 'headers.X-Own = "mine"\n' + requesting(first)
+            async with started(endpoint := described(text, key_env="MINE")):
+                connection = await endpoint.connect(viewer := Viewer())
+                error = await viewer.end
+                connection.abort()
+    assert requests[0].headers["Authorization"] == "Bearer hunter2"
+    assert json.loads(requests[0].body) == {"rate": 1}
+    assert not {"authorization", "x-own"} & set(seen[0].headers)
+    assert "/?t=*** has expired" in str(error)
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        ({"to": "ws://localhost:PORT/?t=hunter2"}, "sent us on to localhost"),
+        ({"to": "http://127.0.0.1:PORT/?t=hunter2"}, "finds no ws:// address"),
+        ({"url": "ws://127.0.0.1:PORT/?t=hunter2"}, "finds no ws:// address"),
+        ("hunter2", "finds no ws:// address"),
+    ],
+)
+async def test_an_address_on_a_host_that_was_not_named_is_not_followed(answer, cause):
+    reached = []
+    async with await asyncio.start_server(lambda *_: reached.append(1), "127.0.0.1", 0) as other:
+        body = json.dumps(answer).replace("PORT", str(other.sockets[0].getsockname()[1]))
+        with answering(Answer(body.encode())) as (first, _):
+            async with started(endpoint := described(requesting(first))):
+                with pytest.raises(EndpointError, match=cause) as raised:
+                    await endpoint.connect(Viewer())
+    assert not reached and "hunter2" not in str(raised.value)

@@ -50,6 +50,7 @@ class Screen:
         self.scrolling = ScrollWatch()
         self._segments: dict[SegmentKey, Segment] = {}
         self._forgotten_through: SegmentKey = (-1, 0)
+        self._has_pieces = False
         self._closed_place = 0
         self._closed_through: Position = ((-1, 0), 0)
 
@@ -73,6 +74,7 @@ class Screen:
                     continue
                 segment = self._segments[key] = Segment(key, link, caption)
             segment.caption = caption
+            self._has_pieces |= caption.continues
             if text != segment.text:
                 change, revised = segment.read(text, self.reader)
                 late |= revised
@@ -158,7 +160,7 @@ class Screen:
 
     def _apply(self, changes: list[Change], at: float, flushed: bool) -> None:
         if not flushed:
-            count_erasure(changes)
+            count_erasure(self._with_their_rest(changes) if self._has_pieces else changes)
         written: list[tuple[Position, list[Writing]]] = []
         for change in changes:
             segment, kept = change.segment, change.kept_words
@@ -179,6 +181,16 @@ class Screen:
         for change in changes:
             if not change.segment.tokens:
                 del self.open[self._index(change.segment)]
+
+    def _with_their_rest(self, changes: list[Change]) -> list[Change]:
+        """A change in one piece of a long segment takes back the pieces after it as well."""
+        by_key = {change.segment.key: change for change in changes}
+        first = changes[0].segment
+        for segment in self.open[self._index(first) + bool(first.tokens) :]:
+            if not segment.caption.continues:
+                break
+            by_key.setdefault(segment.key, Change(segment, segment.texts, 0, 0, 0, [], True))
+        return [by_key[key] for key in sorted(by_key)]
 
     def _index(self, segment: Segment) -> int:
         if self.open and self.open[-1] is segment:

@@ -1,37 +1,29 @@
-"""A private protocol, driven by its description."""
+"""One connection of a described protocol."""
 
+import re
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
-import jmespath
 import msgspec
 from jmespath.exceptions import JMESPathError
 from jmespath.parser import ParsedResult
 
-from captionbench.harness.audio import from_pcm
 from captionbench.harness.captions import Caption, CaptionWord, Note
-from captionbench.harness.endpoint import EndpointSpec, Traits
-from captionbench.harness.errors import EndpointError, InputError, unknown_choice
-from captionbench.harness.options import read_options
-from captionbench.streamers.access import Access, AccessOptions, Vendor, read_url
-from captionbench.streamers.network.credentials import credential
-from captionbench.streamers.network.secrets import secrets_in
-from captionbench.streamers.protocols.description import (
-    PLACEHOLDER,
+from captionbench.harness.errors import EndpointError, FailureKind
+from captionbench.streamers.described.description import (
     Description,
-    Template,
-    as_list,
     as_text,
-    filled,
-    option_values,
-    read_description,
-    recorded,
 )
-from captionbench.streamers.protocols.segments import CountedSegments, NamedSegments, ending_turn
+from captionbench.streamers.described.encodings import ENCODINGS
+from captionbench.streamers.described.lists import ListedSegments, SettledItems, common_start
+from captionbench.streamers.protocols.segments import (
+    CountedSegments,
+    NamedSegments,
+    ending_turn,
+    sole_speaker,
+)
 from captionbench.streamers.protocols.session import (
     NO_CAPTION,
     Message,
@@ -39,13 +31,16 @@ from captionbench.streamers.protocols.session import (
     Session,
     reported,
 )
-from captionbench.streamers.protocols.settings import refuse_batch
 from captionbench.streamers.protocols.window import ScrollingWindow
 from captionbench.streamers.utterance_failures import UtteranceFailures
-from captionbench.streamers.websocket.endpoint import WebSocketEndpoint
 
-_AUDIO = "${audio}"
+AUDIO = "${audio}"
 _UNMATCHED_BEFORE_WARNING = 100
+_REMEMBERED_ITEMS = 50_000  # a day's segments
+_NEEDS_NAMES = (
+    "its lists of segments do not hold the transcript from its start, so earlier words count as "
+    "taken back. Say in receive.segment what tells one segment from another"
+)
 
 
 @dataclass
@@ -57,15 +52,24 @@ class Dialect:
     opening: Sequence[Message]
     audio: str | None
     closing: Sequence[Message]
+    pattern: re.Pattern[str] | None = None
     has_matched: bool = False
 
 
 class DescribedSession(Session):
-    def __init__(self, dialect: Dialect) -> None:
+    def __init__(self, dialect: Dialect, half_closes: bool = False) -> None:
+        self._half_closes = half_closes
         self._dialect = dialect
         self._receive = dialect.description.receive
         self._counted = CountedSegments()
         self._named = NamedSegments(numbered=True)
+        self._item_names = NamedSegments(numbered=True, remembered=_REMEMBERED_ITEMS)
+        self._listed = ListedSegments(self._item, by_place=not self._receive.segment)
+        self._settled = SettledItems(self._receive.segments or "")
+        self._warned_of_names = False
+        self._encode = ENCODINGS[dialect.description.send.encoding]
+        self._given_words: list[Any] = []
+        self._read_words: tuple[CaptionWord, ...] = ()
         self._window = ScrollingWindow()
         self._failures = UtteranceFailures()
         self._latest: Caption | None = None  # that has text
@@ -78,31 +82,51 @@ class DescribedSession(Session):
         return self._dialect.opening
 
     def audio(self, frame: bytes) -> Message:
-        if self._dialect.description.send.encoding == "pcm_f32le":
-            frame = from_pcm(frame).astype("<f4").tobytes()
+        frame = self._encode(frame)
         template = self._dialect.audio
-        return template.replace(_AUDIO, b64encode(frame).decode()) if template else frame
+        return template.replace(AUDIO, b64encode(frame).decode()) if template else frame
 
     def closing(self) -> Sequence[Message]:
-        self.finished = not self._dialect.closing  # with nothing to send, nothing will answer
+        # With nothing to send, nothing will answer.
+        self.finished = not (self._dialect.closing or self._half_closes)
         return self._dialect.closing
 
+    def close_kind(self, code: int, reason: str) -> FailureKind:
+        codes = self._dialect.description.close_codes
+        return (
+            "auth"
+            if code in codes.auth
+            else "rate_limit"
+            if code in codes.rate_limit
+            else "dropped"
+        )
+
     def receive(self, message: bytes) -> Received:
-        is_json = self._receive.format == "json"
-        fields = msgspec.json.decode(message) if is_json else message.decode()
+        if (last := self._receive.done_text) and message.strip() == last.encode():
+            self.finished = True
+            return NO_CAPTION
+        rest, skipped = self._settled.cut_from(message)
+        fields = self._fields(rest)
         if error := self._find("utterance_error", fields):
+            self._settled.forget()
             return self._failures.failed(_reported(error, message))
         if error := self._find("error", fields):
             raise _reported(error, message)
         ready, done = self._find("ready", fields), self._find("done", fields)
         self.ready = self.ready or bool(ready)
         self.finished = bool(done)
-        text = self._find("text", fields, str | None)
         ends_turn = self._find("end_of_turn", fields)
-        if text is not None:
-            self._dialect.has_matched = True
+        if self._receive.segments:
+            captions = self._from_list(fields, skipped)
+        else:
+            text = self._find("text", fields, str | None)
+            captions = None if text is None else self._captions(text, fields)
+            self._dialect.has_matched |= text is not None
+            if captions == [] and not (text.strip() or ends_turn):
+                self._failures.transcribed()
+                return ()  # its words may be in another field
+        if captions is not None:
             self._failures.transcribed()
-            captions = self._captions(text, fields)
             # What follows a final is the start of the next segment.
             worded = [caption for caption in captions if caption.text]
             finals = [caption for caption in worded if caption.final]
@@ -111,7 +135,7 @@ class DescribedSession(Session):
             elif self._latest and any(self._latest.segment == each.segment for each in captions):
                 self._latest = None  # it was cleared
             captions = self._end_turn(captions) if ends_turn else captions
-            return captions or (NO_CAPTION if text.strip() else ())
+            return captions or NO_CAPTION
         if ends_turn:
             return self._end_turn([])
         if ready or done:
@@ -129,6 +153,41 @@ class DescribedSession(Session):
             raise EndpointError(self._mismatch(), "malformed")
         return self._counted.withdraw_carried()
 
+    def _fields(self, message: bytes) -> Any:
+        if self._receive.format == "json":
+            return msgspec.json.decode(message)
+        if pattern := self._dialect.pattern:
+            found = pattern.search(message.decode())
+            return found.groupdict() if found else None
+        return message.decode()
+
+    def _from_list(self, fields: Any, skipped: int) -> list[Caption] | None:
+        items = self._find("segments", fields, list | None)
+        if items is None:
+            return None
+        if skipped == 0 and items and all(self._find("text", item) is None for item in items):
+            self._settled.forget()
+            return None
+        self._dialect.has_matched = True
+        pending = self._find("pending", fields, str | None) or ""
+        captions = self._listed.update(items, skipped, pending.strip())
+        if self._listed.seems_to_need_names and not self._warned_of_names:
+            self.warning, self._warned_of_names = _NEEDS_NAMES, True
+        return captions
+
+    def _item(self, fields: Any, place: int) -> Caption:
+        if self._receive.segment:
+            place = self._item_names.number(self._find("segment", fields, str | int | float))
+        words = self._words(fields)
+        return Caption(
+            place,
+            (self._find("text", fields, str | None) or "").strip(),
+            bool(self._find("final", fields, bool | int | None)),
+            words,
+            self._label("speaker", fields) or sole_speaker(words),
+            self._find("confidence", fields, float | None),
+        )
+
     def _end_turn(self, captions: list[Caption]) -> list[Caption]:
         if (latest := self._latest) is None:
             return captions
@@ -136,7 +195,7 @@ class DescribedSession(Session):
 
     def _captions(self, text: str, fields: Any) -> list[Caption]:
         final = bool(self._find("final", fields, bool | int | None))
-        words = tuple(map(self._word, self._find("words", fields, list | None) or ()))
+        words = self._words(fields)
         confidence = self._find("confidence", fields, float | None)
         name = self._find("segment", fields, str | int | float | None)
         if self._receive.scrolls:
@@ -157,6 +216,14 @@ class DescribedSession(Session):
         if captions and (speaker := self._label("speaker", fields)):
             captions[0] = msgspec.structs.replace(captions[0], speaker=speaker)
         return captions
+
+    def _words(self, fields: Any) -> tuple[CaptionWord, ...]:
+        """Each message repeats most words of the last, and expressions are slow."""
+        given = self._find("words", fields, list | None) or []
+        kept = common_start(self._given_words, given)
+        self._read_words = (*self._read_words[:kept], *map(self._word, given[kept:]))
+        self._given_words = given
+        return self._read_words
 
     def _word(self, fields: Any) -> CaptionWord:
         per_s = 1000 if self._receive.time_unit == "ms" else 1
@@ -180,102 +247,12 @@ class DescribedSession(Session):
             raise EndpointError(cause, "malformed") from error
 
     def _mismatch(self) -> str:
+        within = f' in receive.segments = "{listed}"' if (listed := self._receive.segments) else ""
         return (
-            f'sent messages, but receive.text = "{self._receive.text}" matched none; '
+            f'sent messages, but receive.text = "{self._receive.text}"{within} matched none; '
             f"one was: {self._example.decode(errors='replace')}"
         )
 
 
 def _reported(error: Any, message: bytes) -> EndpointError:
     return reported(message.decode() if error is True else as_text(error))
-
-
-class _Values:
-    """What placeholders stand for. It remembers which were used, and which are secret."""
-
-    def __init__(self, known: Mapping[str, Any], place: str) -> None:
-        self._known = known
-        self._place = place
-        self.used: set[str] = set()
-        self.secrets: list[str] = []
-
-    def __call__(self, name: str) -> Any:
-        self.used.add(name)
-        if name.startswith("env."):
-            variable = name.removeprefix("env.")
-            if not (secret := credential(variable)):
-                raise InputError(f"{self._place}: set {variable}, or add it to .env")
-            self.secrets.append(secret)
-            return secret
-        if name not in self._known:
-            choices = [*self._known, "env.NAME"]
-            raise InputError(f"{self._place}: {unknown_choice('placeholder', name, choices)}")
-        return self._known[name]
-
-    def messages(self, templates: Template | list[Template]) -> list[Message]:
-        return [as_text(filled(template, self)) for template in as_list(templates)]
-
-    def url(self, template: str) -> str:
-        base, mark, query = template.partition("?")
-        escaped = PLACEHOLDER.sub(lambda found: quote(as_text(self(found[1])), ""), query)
-        return as_text(filled(base, self)) + mark + escaped
-
-
-def _dialect(description: Description, values: _Values, place: str) -> Dialect:
-    expressions = {}
-    for name, source in msgspec.structs.asdict(description.receive).items():
-        if source is not None and name not in ("scrolls", "time_unit", "format"):
-            try:
-                expressions[name] = jmespath.compile(
-                    source if isinstance(source, str) else f"`{as_text(source)}`"
-                )
-            except (JMESPathError, RecursionError) as error:
-                raise InputError(f"{place}: receive.{name} is not JMESPath: {source!r}") from error
-    send, audio = description.send, None
-    if send.audio is not None:
-        audio = as_text(
-            filled(send.audio, lambda name: _AUDIO if name == "audio" else values(name))
-        )
-        if _AUDIO not in audio:
-            raise InputError(f"{place}: send.audio must hold {_AUDIO}, where each frame goes")
-    closing = values.messages(send.close) + ([b""] if send.close_with_empty_frame else [])
-    return Dialect(description, expressions, values.messages(send.open), audio, closing)
-
-
-def create(spec: EndpointSpec) -> WebSocketEndpoint:
-    refuse_batch(spec)
-    if not spec.target or "://" in spec.target:
-        raise InputError(f"{spec.label}: name the protocol's description, as websocket:FILE.toml")
-    place = spec.target
-    description = read_description(Path(place))
-    given = dict(spec.options)
-    shared = given.keys() & (set(AccessOptions.__struct_fields__) - description.options.keys())
-    way = read_options(AccessOptions, {name: given.pop(name) for name in shared}, spec.label)
-    options = option_values(description.options, given, spec.label)
-    ours = {
-        "language": spec.language,
-        "vocabulary": spec.vocabulary,
-        "sample_rate": description.sample_rate,
-    }
-    values = _Values(ours | options, place)
-
-    dialect = _dialect(description, values, place)
-    url = read_url(values.url(description.url), ("ws", "wss"), place)
-    headers = {name: as_text(filled(value, values)) for name, value in description.headers.items()}
-    for name, value in headers.items():
-        if not (name + value).isascii() or not (name + value).isprintable() or " " in name:
-            raise InputError(f"{place}: header {name!r} must be one line of ASCII")
-    settings = {"options": options, **recorded(description)}
-    secrets = [*values.secrets, *secrets_in([headers, filled(settings, lambda _name: "")])]
-    return WebSocketEndpoint(
-        Access(spec.label, url, Vendor(), way, secrets),
-        lambda: DescribedSession(dialect),
-        Traits(
-            description.sample_rate,
-            description.frame_ms,
-            session_limit_s=description.session_limit_s,
-            settings=settings,
-        ),
-        headers=headers,
-        ignores_vocabulary=bool(spec.vocabulary) and "vocabulary" not in values.used,
-    )
