@@ -102,7 +102,8 @@ def _timed(
 
 def _cut_as_before(old: Sequence[str], text: str) -> list[str]:
     """`text` as one piece for each of `old`, and then those that its new ending fills."""
-    pieces, at, alignments = [], 0, 0
+    pieces: list[str] = []
+    at = alignments = 0
     for number, piece in enumerate(old):
         is_last = number == len(old) - 1
         end = at + len(piece)
@@ -121,7 +122,7 @@ def _cut_as_before(old: Sequence[str], text: str) -> list[str]:
 
 
 def _cut_anew(text: str, start: int, new_from: int) -> list[str]:
-    pieces = []
+    pieces: list[str] = []
     while True:
         earliest, latest = max(new_from, start + _SHORTEST), max(new_from, start + _LONGEST)
         found = _SENTENCE_START.search(text, earliest, latest + _REACH)

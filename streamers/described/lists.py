@@ -78,6 +78,8 @@ class SettledItems:
     def cut_from(self, message: bytes) -> tuple[bytes, int]:
         """The rest of the message, and how many items it lacks."""
         if not self._path or len(message) < _WORTH_SKIPPING_BYTES:
+            if self._bytes and self._path[-1].encode() in message:
+                self.forget()
             return message, 0
         settled, skipped = self._bytes, self._count
         start = message.find(settled[:_OPENING_BYTES]) if settled else -1
@@ -94,6 +96,7 @@ class SettledItems:
             return message, 0
         written = bytes(listed)
         if skipped and not rest.startswith(written, start):
+            self.forget()
             return message, 0  # the same items, in some other list
         end = 1
         for item in (newly := items[:-_LIVE_ITEMS]):

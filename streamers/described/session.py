@@ -165,11 +165,12 @@ class DescribedSession(Session):
         items = self._find("segments", fields, list | None)
         if items is None:
             return None
-        if skipped == 0 and items and all(self._find("text", item) is None for item in items):
+        pending = self._find("pending", fields, str | None) or ""
+        has_no_text = items and all(self._find("text", item) is None for item in items)
+        if has_no_text and not (skipped or pending.strip()):
             self._settled.forget()
             return None
         self._dialect.has_matched = True
-        pending = self._find("pending", fields, str | None) or ""
         captions = self._listed.update(items, skipped, pending.strip())
         if self._listed.seems_to_need_names and not self._warned_of_names:
             self.warning, self._warned_of_names = _NEEDS_NAMES, True

@@ -187,6 +187,18 @@ def test_a_long_list_reads_the_same_though_its_old_items_are_not_parsed(indent):
         assert len(captions) <= 3 or step % 50 == 49
 
 
+def test_a_long_list_may_be_cleared_and_come_back():
+    screen = Screen(described(LISTED).new_session())
+    texts = [f"line {number}" for number in range(200)]
+    assert screen.after(items(*texts), items(*texts), items()) == ""
+    assert screen.after(items(*texts)) == " ".join(texts)
+
+
+def test_pending_text_is_shown_after_a_list_that_has_no_text_yet():
+    screen = Screen(described(LISTED + 'pending = "rest"').new_session())
+    assert screen.after({"items": [{"text": None}], "rest": "gate"}) == "(gate)"
+
+
 def test_mulaw_is_what_ffmpeg_decodes():
     session = described(LEAST + '[send]\nencoding = "pcm_mulaw"').new_session()
     samples = np.arange(-32_768, 32_768, dtype=np.int16)
