@@ -3,7 +3,9 @@
 python -m benchmarks.whole_transcript [HOURS] [SHAPE...]
 
 Messages go through a description, the engine's checks, the log and the scorer, on a virtual clock.
-Making them is not timed. Each shape runs in a process of its own, for its memory.
+The first and last hours, which are reported, have a message for every three words. Those between
+have one for every sixty, to save time. Making them is not timed.
+Each shape runs in a process of its own, for its memory.
 """
 
 import sys
@@ -24,7 +26,7 @@ from tests.support.stand_ins import endpoint_of
 from tests.support.whole_transcripts import guesses, new_link, speech
 
 WORD_S = 0.375  # 160 words a minute
-WORDS_PER_MESSAGE = 3
+HOUR_WORDS = 9_600
 CLIP_WORDS = 160
 LINE_WORDS = 15
 ONE_TEXT = 'text = "text"\nfinal = false\nsegment = "`0`"'
@@ -35,7 +37,7 @@ def lines_of(words):
     """For each message: the lines that it completes, and the one that is still open."""
     done = 0
     for count, (settled, last) in enumerate(guesses(words), 1):
-        if count % WORDS_PER_MESSAGE == 0:
+        if count % (60 if HOUR_WORDS < count < len(words) - HOUR_WORDS else 3) == 0:
             starts = range(done, settled - LINE_WORDS + 1, LINE_WORDS)
             lines = [" ".join(words[at : at + LINE_WORDS]) for at in starts]
             done += len(lines) * LINE_WORDS
@@ -91,7 +93,7 @@ def measure(shape, hours):
     totals = [Counter() for _ in range(hours)]
     for at, message in messages(words):
         hour = totals[min(int(at // 3600), hours - 1)]
-        if scheduled < hours * 60 and scheduled * 60 < at + 10:
+        if scheduled < hours * 60 and scheduled * 60 < at + 30:
             fold.feed(records.ClipScheduled(at, "s", str(scheduled % 20), scheduled * 60))
             scheduled += 1
             hour["memory"] = psutil.Process().memory_info().rss
