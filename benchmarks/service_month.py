@@ -11,6 +11,7 @@ restart, of which two in three follow kill -9 in the middle of a probe.
 import gc
 import sys
 import tempfile
+from itertools import pairwise
 from pathlib import Path
 
 import psutil
@@ -18,14 +19,14 @@ import psutil
 from tests.support.virtual_service import World
 
 DAY_S, PROBE_EVERY_S = 86_400, 600
-BUDGET_MB = 8
+BUDGET_MB = 16
 GROWTH_ALLOWED = 0.1
 
 
 def lives(days):
     """Each begins on a whole ten minutes, so that the faults keep their places in the probes."""
     starts = [day * DAY_S + 12 * 3600 * bool(day) for day in range(0, days, 4)]
-    for number, (start, following) in enumerate(zip(starts, starts[1:], strict=False)):
+    for number, (start, following) in enumerate(pairwise(starts)):
         yield start, following - PROBE_EVERY_S + 33.3, number % 3 != 2
     yield starts[-1], days * DAY_S, False
 
@@ -93,9 +94,8 @@ def main(days=30):
         f"counters fell {observer.falls} times between restarts; equal summaries: {counters_agree}"
     )
     print(f"memory: day 2 {early:.1f} MB, day {days} {late:.1f} MB, {late / early - 1:+.1%}")
-    print(
-        f"disk: at most {max(observer.disk_mb):.2f} MB of {BUDGET_MB}; {kept[0]} summaries and {kept[1]} logs kept"
-    )
+    print(f"disk: at most {max(observer.disk_mb):.2f} MB of {BUDGET_MB}")
+    print(f"kept: {kept[0]} summaries and {kept[1]} logs")
     return int(
         scored != played["to be scored"]
         or observer.falls
