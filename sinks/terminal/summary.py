@@ -11,17 +11,18 @@ from rich.text import Text
 
 from captionbench.harness.plain_text import one_line
 from captionbench.harness.scoring.requirements import Check, subject_of
-from captionbench.harness.scoring.row_paths import overall_rows
+from captionbench.harness.scoring.row_paths import figures, overall_rows
 from captionbench.harness.scoring.summary import Row, Summary
 from captionbench.sinks.wording import remarks, summary_tables
 from captionbench.sinks.wording.difference_tables import stress_in_brief
 from captionbench.sinks.wording.doubts import doubtful_stretches
 from captionbench.sinks.wording.found import spell_tables
 from captionbench.sinks.wording.scorecard import extent, further_readings, readings
-from captionbench.sinks.wording.standings import leading_rows
+from captionbench.sinks.wording.standings import leading_rows, standing
 from captionbench.sinks.wording.table import Table
 
 _ROWS_IN_FULL = 3
+_UNCAPTIONED = "uncaptioned_speech.share"
 _LISTED_FAILURES = 8
 _LISTED_ROWS = 48
 _LESSER_COLUMNS = ("Flicker", "p95", "Words", "Final")
@@ -30,10 +31,8 @@ _FULL_LIST = "the JSON summary"
 
 
 def print_summary(console: Console, summary: Summary, checks: Sequence[Check] = ()) -> None:
-    rows, leading = overall_rows(summary), leading_rows(summary)[:_ROWS_IN_FULL]
-    for row in leading:
-        if row["clips"]["count"]:
-            _print_row(console, row, summary)
+    rows = overall_rows(summary)
+    _print_in_full(console, summary)
     if len(rows) > 1:
         print_table(console, summary_tables.overview(summary))
     for table in (*stress_in_brief(summary), summary_tables.vocabulary(summary)):
@@ -94,6 +93,18 @@ def _fitted(table: Table, width: int) -> Table:
         if sum(max(map(cell_len, cells)) + 2 for cells in columns) > width:
             table = table.without(name)
     return table
+
+
+def _print_in_full(console: Console, summary: Summary) -> None:
+    """Of many, the best is the choice, and the worst need looking into."""
+    rows = [row for row in leading_rows(summary) if row["clips"]["count"]]
+    if len(rows) > _ROWS_IN_FULL:
+        print_lines(console, [f"In full: the best and the two worst of {len(rows)}."], "dim")
+        # Channels, and the rows of an invalid run, have no rank and stand as they came.
+        rows.sort(key=lambda row: (figures(row).get(_UNCAPTIONED) or 0, standing(row)))
+        rows = [rows[0], *rows[-2:]]
+    for row in rows:
+        _print_row(console, row, summary)
 
 
 def _print_row(console: Console, row: Row, summary: Summary) -> None:

@@ -95,3 +95,10 @@ def test_a_narrow_terminal_loses_lesser_figures_before_it_breaks_a_name(tmp_path
     table = printed(captionbench.score(run).summary).split("the best first")[1].split("Clean")[0]
     assert f"candidate {noisy} 100.0% 1.00 s" in words(table)
     assert "Flicker" not in table
+
+
+def test_of_many_endpoints_the_best_and_the_two_worst_are_given_in_full(tmp_path):
+    endpoints = {f"e{delay_s}": after(delay_s) for delay_s in (3, 5, 1, 4, 2)}
+    text = printed(captionbench.score(stored_run(tmp_path / "run", clips(2), endpoints)).summary)
+    assert "the best and the two worst of 5" in text
+    assert [line[:2] for line in text.splitlines() if line[:2] in endpoints] == ["e1", "e4", "e5"]
