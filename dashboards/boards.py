@@ -1,29 +1,32 @@
-"""What each dashboard shows."""
+"""What each dashboard but the overview shows."""
 
 from captionbench.dashboards.grafana import Board, Panel, PanelKind, PanelUnit, Queries
-from captionbench.dashboards.queries import Scope
-from captionbench.harness.run.info import ScoringSettings
+from captionbench.dashboards.overview import overview
+from captionbench.dashboards.queries import CHOSEN, EACH_STEP, ROW_NAME, STREAM_NAME, Scope, known
+from captionbench.dashboards.rules import Budget
 from captionbench.harness.scoring.metric import Metric
 from captionbench.sinks.prometheus.metrics import named
 
-_CHOSEN = ('endpoint=~"$endpoint"', 'condition=~"$condition"')
-# Verdicts close a clip at a time, so a shorter window would often hold none.
-_RECENT = Scope("2m", _CHOSEN)
-_SHOWN_TIME = Scope("$__range", _CHOSEN)
+_SHOWN_TIME = Scope("$__range", CHOSEN)
 _SETTLED = 'stage="settled"'
+_ANY_IS_BAD = ((None, "green"), (0.5, "orange"))
 
-_STREAM = "{{endpoint}} {{condition}}"
-_ROW = _STREAM + " {{speech}}"
-_BY_CONDITION = "{{condition}}: {{endpoint}} {{speech}}"
+_BY_CONDITION = "{{condition}} · {{endpoint}} · {{speech}}"
 _CLOSED = " Counted once a verdict closes, up to 35 s after the word."
 _ON_TIME = "Of all timed words, wrong and dropped ones included." + _CLOSED
 _RIGHT_ONLY = "Of right words only: read it beside the on-time share." + _CLOSED
+_PER_CLIP = "One value a clip." + _CLOSED
 _STREAM_DELAY = "Where media comes back: how late. The other delays leave this out."
+_DRIFT = (
+    "Within connections, over the last 4 to 30 minutes. Positive is growing later, "
+    "and 0 is no clear trend. Needs a connection of 20 s."
+)
 _WER = "Word errors per reference word, under the run's normaliser." + _CLOSED
 
 
-def boards(within_s: float) -> list[Board]:
-    return [_live(), _soak(within_s), _endpoints(within_s), _accuracy(within_s), _channels()]
+def boards(budget: Budget) -> list[Board]:
+    timed = (board(budget.within_s) for board in (_live, _soak, _endpoints, _accuracy))
+    return [overview(budget), *timed, _channels()]
 
 
 def _lines(title: str, about: str, unit: PanelUnit, queries: Queries) -> Panel:
@@ -36,98 +39,107 @@ def _bars(title: str, about: str, unit: PanelUnit, queries: Queries) -> Panel:
 
 def _on_time(kind: PanelKind, scope: Scope, legend: str, within_s: float) -> Panel:
     queries = {legend: scope.on_time(within_s)}
-    return Panel(kind, f"On time within {within_s:g} s", _ON_TIME, "percentunit", queries)
+    return Panel(kind, f"On time within {within_s:g} s", _ON_TIME, "share", queries)
 
 
 def _word_errors(legend: str) -> Panel:
     rate = _SHOWN_TIME.ratio(named("word_errors"), named("reference_words"))
-    return _bars("Word error rate", _WER, "percentunit", {legend: rate})
+    return _bars("Word error rate", _WER, "rate", {legend: rate})
 
 
-def _live() -> Board:
-    q = _RECENT
+def _live(within_s: float) -> Board:
+    q, delay = EACH_STEP, named("word_delay_seconds")
     at_once: dict[str, tuple[Metric, PanelUnit]] = {
         "Caption lag": (named("caption_lag_seconds"), "s"),
         "Caption age": (named("caption_age_seconds"), "s"),
-        "Overdue words": (named("overdue_words"), "short"),
-        "Active streams": (named("active_streams"), "short"),
+        "Overdue words": (named("overdue_words"), "count"),
+        "Active streams": (named("active_streams"), "count"),
     }
-    on_time = {f"{_ROW} {s:g} s": q.on_time(s) for s in ScoringSettings().on_time_s}
     settled = {
-        f"{_ROW} p{percent}": q.quantile(percent / 100, named("word_delay_seconds"), _SETTLED)
-        for percent in (50, 95, 99)
+        f"Settled, {name}": q.quantile(share, delay, _SETTLED)
+        for name, share in (("median", 0.5), ("p95", 0.95), ("p99", 0.99))
     }
     stages = {
-        f"{_ROW} {stage}": q.quantile(0.5, named("word_delay_seconds"), f'stage="{stage}"')
-        for stage in ("first", "settled", "final")
+        f"{name}, median": q.quantile(0.5, delay, f'stage="{stage}"')
+        for name, stage in (("First shown", "first"), ("Final", "final"))
     }
     edges = {
-        f"{_ROW} first text": q.quantile(0.5, named("first_text_seconds")),
-        f"{_ROW} finalisation": q.quantile(0.5, named("finalisation_seconds")),
+        "A clip's first text, median": q.quantile(0.5, named("first_text_seconds")),
+        "A clip's last final, median": q.quantile(0.5, named("finalisation_seconds")),
     }
-    lag = {_STREAM: q.worst(named("caption_lag_seconds"))}
-    held = {_STREAM: q.worst(named("stream_delay_seconds"))}
-    erasure = {_ROW: q.ratio(named("erased_words"), named("shown_words"))}
+    lag = {STREAM_NAME: q.peak(named("caption_lag_seconds"))}
+    held = {STREAM_NAME: known(q.peak(named("stream_delay_seconds")))}
+    erasure = {ROW_NAME: q.ratio(named("erased_words"), named("shown_words"))}
     rows = [
         [
-            Panel("number", title, metric.help, unit, {_STREAM: q.worst(metric)})
+            Panel("number", title, metric.help, unit, {STREAM_NAME: q.worst(metric)})
             for title, (metric, unit) in at_once.items()
         ],
         [
-            _lines("On time", _ON_TIME, "percentunit", on_time),
-            _lines("Delay until settled", _RIGHT_ONLY, "s", settled),
-        ],
-        [
+            _on_time("lines", q, ROW_NAME, within_s),
             _lines("Caption lag over time", "Of the worst stream. It moves at once.", "s", lag),
-            _lines("Stream delay", _STREAM_DELAY, "s", held),
-            _lines("Median delay by stage", _RIGHT_ONLY, "s", stages),
+        ],
+        [_lines(title, _RIGHT_ONLY, "s", {ROW_NAME: query}) for title, query in settled.items()],
+        [
+            *(_lines(title, _RIGHT_ONLY, "s", {ROW_NAME: each}) for title, each in stages.items()),
+            _lines("Erasure", "Words taken back per word shown." + _CLOSED, "rate", erasure),
         ],
         [
-            _lines("Median delay at a clip's edges", "One value a clip." + _CLOSED, "s", edges),
-            _lines("Erasure", "Words taken back per word shown." + _CLOSED, "short", erasure),
+            *(_lines(title, _PER_CLIP, "s", {ROW_NAME: query}) for title, query in edges.items()),
+            Panel("lines", "Stream delay", _STREAM_DELAY, "s", held, "No endpoint returns media"),
         ],
     ]
-    return Board("live", "Captions: live delay", "15m", rows)
+    return Board("live", "Captions: live delay", "15m", "5s", rows)
 
 
 def _soak(within_s: float) -> Board:
-    q, whole = _RECENT, _SHOWN_TIME
+    q, whole = EACH_STEP, _SHOWN_TIME
     totals: dict[str, tuple[Metric, PanelUnit]] = {
-        "Reconnects": (named("reconnects"), "short"),
+        "Reconnects": (named("reconnects"), "count"),
         "Time in outages": (named("outage_seconds"), "s"),
-        "Stalls": (named("stalls"), "short"),
-        "Words never captioned": (named("uncaptioned_words"), "short"),
+        "Time with a refused key": (named("key_refused_seconds"), "s"),
+        "Stalls": (named("stalls"), "count"),
+        "Time in stalls": (named("stall_seconds"), "s"),
+        "Words never captioned": (named("uncaptioned_words"), "count"),
     }
-    drift = {f"{_STREAM} {kind}": q.drift_ms_per_minute(kind) for kind in ("delay", "timestamp")}
-    failures = {_STREAM + " {{kind}}": q.increase(named("failures"), by="kind")}
-    age = {_STREAM: q.worst(named("caption_age_seconds"))}
+    drifts = [
+        _lines(f"Drift of {name}", _DRIFT, "ms/min", {STREAM_NAME: q.drift_ms_per_minute(kind)})
+        for name, kind in (("the delay", "delay"), ("timestamps", "timestamp"))
+    ]
+    failures = {
+        STREAM_NAME + " · {{kind}}": f"{q.per_second(named('failures'), by='kind')} * 60 > 0"
+    }
+    age = {STREAM_NAME: q.peak(named("caption_age_seconds"))}
     lateness = {
         f"p{percent}": q.quantile(percent / 100, named("send_lateness_seconds"))
         for percent in (50, 99)
     }
+    numbers = [
+        Panel(
+            "number",
+            title,
+            metric.help,
+            unit,
+            {_legend(metric): whole.increase(metric)},
+            colours=_ANY_IS_BAD,
+        )
+        for title, (metric, unit) in totals.items()
+    ]
     rows = [
+        numbers[:3],
+        numbers[3:],
         [
-            Panel("number", title, metric.help, unit, {_legend(metric): whole.increase(metric)})
-            for title, (metric, unit) in totals.items()
-        ],
-        [
-            _on_time("lines", q, _ROW, within_s),
-            _lines(
-                "Drift",
-                "Within connections, over the last 4 to 30 minutes. Positive is growing later, "
-                "and 0 is no clear trend. Needs a connection of 20 s.",
-                "suffix: ms/min",
-                drift,
-            ),
+            _on_time("lines", q, ROW_NAME, within_s),
+            *drifts,
         ],
         [
             _lines("Caption age", named("caption_age_seconds").help, "s", age),
-            _lines("Failures in 2 minutes", named("failures").help, "short", failures),
+            Panel("lines", "Failures a minute", named("failures").help, "number", failures, "None"),
             _lines(
                 "Connect time, p95",
                 named("connect_seconds").help,
                 "s",
-                {_STREAM: q.quantile(0.95, named("connect_seconds"))},
+                {STREAM_NAME: q.quantile(0.95, named("connect_seconds"))},
             ),
         ],
         [
@@ -135,29 +147,29 @@ def _soak(within_s: float) -> Board:
             _lines(
                 "Harness CPU",
                 named("pacing_cpu_ratio").help,
-                "percentunit",
-                {"CPU": q.worst(named("pacing_cpu_ratio"))},
+                "rate",
+                {"CPU": q.peak(named("pacing_cpu_ratio"))},
             ),
         ],
     ]
-    return Board("soak", "Captions: soak health and drift", "24h", rows)
+    return Board("soak", "Captions: soak health and drift", "24h", "1m", rows)
 
 
 def _endpoints(within_s: float) -> Board:
     q = _SHOWN_TIME
-    p95 = {_ROW: q.quantile(0.95, named("word_delay_seconds"), _SETTLED)}
-    final = {_ROW: q.quantile(0.95, named("word_delay_seconds"), 'stage="final"')}
-    speed = {_ROW: q.ratio(named("reading_words"), named("reading_seconds")) + " * 60"}
-    unread = {_ROW: q.ratio(named("unread_words"), named("screen_words"))}
+    p95 = {ROW_NAME: q.quantile(0.95, named("word_delay_seconds"), _SETTLED)}
+    final = {ROW_NAME: q.quantile(0.95, named("word_delay_seconds"), 'stage="final"')}
+    speed = {ROW_NAME: q.ratio(named("reading_words"), named("reading_seconds")) + " * 60"}
+    unread = {ROW_NAME: q.ratio(named("unread_words"), named("screen_words"))}
     rows = [
         [
-            _on_time("bars", q, _ROW, within_s),
-            _word_errors(_ROW),
+            _on_time("bars", q, ROW_NAME, within_s),
+            _word_errors(ROW_NAME),
             _bars(
                 "Failures",
                 named("failures").help,
-                "short",
-                {_STREAM: q.increase(named("failures"))},
+                "count",
+                {STREAM_NAME: q.increase(named("failures"))},
             ),
         ],
         [
@@ -166,22 +178,22 @@ def _endpoints(within_s: float) -> Board:
             _bars(
                 "Erasure",
                 "Words taken back per word shown.",
-                "short",
-                {_ROW: q.ratio(named("erased_words"), named("shown_words"))},
+                "rate",
+                {ROW_NAME: q.ratio(named("erased_words"), named("shown_words"))},
             ),
         ],
         [
-            _bars("Reading speed", "Words a minute, as shown.", "short", speed),
-            _bars("Unread", named("unread_words").help, "percentunit", unread),
+            _bars("Reading speed", "Words a minute, as shown.", "number", speed),
+            _bars("Unread", named("unread_words").help, "share", unread),
             _bars(
                 "Largest burst",
                 named("largest_burst_words").help,
-                "short",
-                {_ROW: q.worst(named("largest_burst_words"))},
+                "count",
+                {ROW_NAME: q.peak(named("largest_burst_words"))},
             ),
         ],
     ]
-    return Board("endpoints", "Captions: endpoints side by side", "1h", rows)
+    return Board("endpoints", "Captions: endpoints side by side", "1h", "30s", rows)
 
 
 def _accuracy(within_s: float) -> Board:
@@ -190,45 +202,45 @@ def _accuracy(within_s: float) -> Board:
         q.increase(named("word_errors"), by="kind"),
         q.increase(named("reference_words")),
     )
-    kinds = {row + " {{kind}}": f"{errors} / ignoring (kind) group_left {words}"}
+    kinds = {row + " · {{kind}}": f"{errors} / ignoring (kind) group_left {words}"}
     recall = {
-        f"{row} strict": q.share(named("critical_values"), 'outcome="strict"'),
-        f"{row} canonical": q.share(named("critical_values"), 'outcome!="failed"'),
+        f"{row} · strict": q.share(named("critical_values"), 'outcome="strict"'),
+        f"{row} · canonical": q.share(named("critical_values"), 'outcome!="failed"'),
     }
     failed = q.share(named("critical_values"), 'outcome="failed"', by="type")
     matched = q.ratio(named("matched_items"), named("expected_items"), by="item")
     invented = {
-        f"{row} {stage}": q.increase(named("hallucinated_words"), f'stage="{stage}"')
+        f"{row} · {stage}": q.increase(named("hallucinated_words"), f'stage="{stage}"')
         + f" / {q.increase(named('silence_seconds'))} * 60"
         for stage in ("partial", "final")
     }
     speakers = {
-        f"{row} per {per}": q.worst(named("speaker_attribution_ratio"), f'per="{per}"')
+        f"{row} · per {per}": known(q.last(named("speaker_attribution_ratio"), f'per="{per}"'))
         for per in ("clip", "word")
     }
     detection = q.quantile(0.5, named("detection_seconds"), by="item")
-    own = {row + " {{scorer}} {{figure}}": q.worst(named("custom_score"), by="scorer, figure")}
+    own = {row + " · {{scorer}} {{figure}}": q.last(named("custom_score"), by="scorer, figure")}
     rows = [
         [
             _word_errors(row),
             _on_time("bars", q, row, within_s),
         ],
         [
-            _bars("Word errors by kind", _WER, "percentunit", kinds),
+            _bars("Word errors by kind", _WER, "rate", kinds),
             _bars(
                 "Character error rate",
                 "For languages written without spaces.",
-                "percentunit",
+                "rate",
                 {row: q.ratio(named("character_errors"), named("reference_characters"))},
             ),
         ],
         [
-            _bars("Critical recall", "Canonical allows harmless rewrites.", "percentunit", recall),
+            _bars("Critical recall", "Canonical allows harmless rewrites.", "share", recall),
             _bars(
                 "Critical values failed, by type",
                 "Wrong or missing.",
-                "percentunit",
-                {row + " {{type}}": _measured(failed)},
+                "share",
+                {row + " · {{type}}": known(failed)},
             ),
             _bars(
                 "Wrong value on screen, p95",
@@ -241,87 +253,86 @@ def _accuracy(within_s: float) -> Board:
             _bars(
                 "Terms, keywords, intents, sounds, case and punctuation",
                 "The share that was right, of each kind that the dataset labels.",
-                "percentunit",
-                {row + " {{item}}": _measured(matched)},
+                "share",
+                {row + " · {{item}}": known(matched)},
             ),
             _bars(
                 "Median time until right",
                 named("detection_seconds").help,
                 "s",
-                {row + " {{item}}": _measured(detection)},
+                {row + " · {{item}}": known(detection)},
             ),
         ],
         [
-            _bars("Hallucination", "Words shown per minute with no speech.", "short", invented),
+            _bars("Hallucination", "Words shown per minute with no speech.", "number", invented),
             _bars(
                 "False sound labels",
                 named("false_sounds").help,
-                "short",
+                "count",
                 {row: q.increase(named("false_sounds"))},
             ),
             _bars(
                 "Speaker attribution",
                 named("speaker_attribution_ratio").help,
-                "percentunit",
+                "share",
                 speakers,
             ),
         ],
-        [_bars("Your own scorers", "Since the run began. Empty if you have none.", "short", own)],
+        [_bars("Your own scorers", "Since the run began. Empty if you have none.", "number", own)],
     ]
-    return Board("accuracy", "Captions: accuracy by condition", "6h", rows)
+    return Board("accuracy", "Captions: accuracy by condition", "6h", "1m", rows)
 
 
 def _channels() -> Board:
-    q, whole = Scope("5m", _CHOSEN), _SHOWN_TIME
+    q, whole = EACH_STEP, _SHOWN_TIME
     late = " Counted once the sound has been examined, up to two minutes after it."
     at_once: dict[str, tuple[Metric, PanelUnit]] = {
-        "Streams down": (named("down_streams"), "short"),
+        "Streams down": (named("down_streams"), "count"),
         "Speech with no captions yet": (named("overdue_speech_seconds"), "s"),
         "Mean delay": (named("recent_delay_seconds"), "s"),
     }
     delays = {
-        f"{_ROW} p{percent}": q.quantile(percent / 100, named("found_word_delay_seconds"), _SETTLED)
+        f"{ROW_NAME} · p{percent}": q.quantile(
+            percent / 100, named("found_word_delay_seconds"), _SETTLED
+        )
         for percent in (50, 95)
     }
-    found = {_ROW: q.ratio(named("found_words"), named("sought_words"))}
-    uncaptioned = {_STREAM: q.ratio(named("uncaptioned_speech_seconds"), named("speech_seconds"))}
-    misfit = {_STREAM + " {{kind}}": q.increase(named("misfit_seconds"), by="kind")}
-    second = {_STREAM: whole.ratio(named("disagreeing_words"), named("second_opinion_words"))}
+    found = {ROW_NAME: q.ratio(named("found_words"), named("sought_words"))}
+    uncaptioned = {
+        STREAM_NAME: q.ratio(named("uncaptioned_speech_seconds"), named("speech_seconds"))
+    }
+    misfit = {STREAM_NAME + " · {{kind}}": q.per_second(named("misfit_seconds"), by="kind")}
+    second = {STREAM_NAME: whole.ratio(named("disagreeing_words"), named("second_opinion_words"))}
     rows = [
         [
-            Panel("number", title, metric.help, unit, {_STREAM: q.worst(metric)})
+            Panel("number", title, metric.help, unit, {STREAM_NAME: q.worst(metric)})
             for title, (metric, unit) in at_once.items()
         ],
         [
             _lines("Delay", "Of the words found in the sound." + late, "s", delays),
-            _lines("Words found in the sound", "Of those shown." + late, "percentunit", found),
+            _lines("Words found in the sound", "Of those shown." + late, "share", found),
         ],
         [
-            _lines("Uncaptioned speech", "Of all speech." + late, "percentunit", uncaptioned),
-            _lines("Captions that do not fit", "In 5 minutes." + late, "s", misfit),
+            _lines("Uncaptioned speech", "Of all speech." + late, "share", uncaptioned),
+            _lines("Captions that do not fit", "Of the time." + late, "share", misfit),
         ],
         [
             _bars(
                 "Gaps in the captions",
                 named("caption_gaps").help,
-                "short",
-                {_STREAM: whole.increase(named("caption_gaps"))},
+                "count",
+                {STREAM_NAME: whole.increase(named("caption_gaps"))},
             ),
             _bars(
                 "Disagreement with a second recogniser",
                 "On a sample, if you asked for one. Either may be the wrong one.",
-                "percentunit",
+                "rate",
                 second,
             ),
         ],
     ]
-    return Board("channels", "Captions: channels, with no transcript", "6h", rows)
+    return Board("channels", "Captions: channels, with no transcript", "6h", "30s", rows)
 
 
 def _legend(metric: Metric) -> str:
-    return _ROW if "speech" in metric.labels else _STREAM
-
-
-def _measured(query: str) -> str:
-    """Without the NaN of each type or item that the dataset does not have."""
-    return f"({query}) >= 0"
+    return ROW_NAME if "speech" in metric.labels else STREAM_NAME

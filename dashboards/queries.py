@@ -6,6 +6,10 @@ from dataclasses import dataclass
 from captionbench.harness.scoring.metric import ROW, Metric
 from captionbench.sinks.prometheus.metrics import named
 
+CHOSEN = ('endpoint=~"$endpoint"', 'condition=~"$condition"')
+STREAM_NAME = "{{endpoint}} · {{condition}}"
+ROW_NAME = STREAM_NAME + " · {{speech}}"
+
 
 @dataclass(frozen=True)
 class Scope:
@@ -26,10 +30,17 @@ class Scope:
     def worst(self, metric: Metric, *matchers: str, by: str = "") -> str:
         return f"max{self._by(metric, by)}({self.series(metric, *matchers)})"
 
+    def peak(self, metric: Metric, *matchers: str, by: str = "") -> str:
+        return f"max{self._by(metric, by)}({self._over('max_over_time', metric, matchers)})"
+
+    def last(self, metric: Metric, *matchers: str, by: str = "") -> str:
+        return f"max{self._by(metric, by)}({self._over('last_over_time', metric, matchers)})"
+
+    def per_second(self, metric: Metric, by: str = "") -> str:
+        return f"sum{self._by(metric, by)}({self._over('rate', metric, ())})"
+
     def increase(self, metric: Metric, *matchers: str, by: str = "") -> str:
-        return (
-            f"sum{self._by(metric, by)}(increase({self.series(metric, *matchers)}[{self.window}]))"
-        )
+        return f"sum{self._by(metric, by)}({self._over('increase', metric, matchers)})"
 
     def quantile(self, share: float, metric: Metric, *matchers: str, by: str = "") -> str:
         buckets = self.increase(metric, *matchers, by=f"{by}, le" if by else "le")
@@ -47,7 +58,10 @@ class Scope:
         return f"{self.increase(metric, matcher, by=by)} / {self.increase(metric, by=by)}"
 
     def drift_ms_per_minute(self, kind: str) -> str:
-        return self.worst(named("drift_ratio"), f'kind="{kind}"') + " * 60000"
+        return self.peak(named("drift_ratio"), f'kind="{kind}"') + " * 60000"
+
+    def _over(self, function: str, metric: Metric, matchers: tuple[str, ...]) -> str:
+        return f"{function}({self.series(metric, *matchers)}[{self.window}])"
 
     def _by(self, metric: Metric, extra: str) -> str:
         kept = [label for label in metric.labels if label in ROW] + re.findall(r"\w+", extra)
@@ -55,3 +69,12 @@ class Scope:
             own = [*metric.labels, *(["le"] if metric.kind == "histogram" else [])]
             return f" without ({', '.join(label for label in own if label not in kept)}) "
         return f" by ({', '.join(kept)}) " if kept else ""
+
+
+# Grafana makes this window longer than a chart's step, so no time goes unseen in a long range.
+EACH_STEP = Scope("$__rate_interval", CHOSEN)
+
+
+def known(query: str) -> str:
+    """Without the NaN of what a dataset or an endpoint does not have."""
+    return f"({query}) > -Inf"

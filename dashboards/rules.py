@@ -14,7 +14,7 @@ _DEFAULTS = ScoringSettings()
 _WHO = "{{ $labels.endpoint }}"
 _WHERE = _WHO + " ({{ $labels.condition }})"
 _DRIFT_MS_PER_MINUTE = 20
-_MISFIT_S = 15  # in two minutes
+MISFIT_S = 15  # in two minutes
 _DOWN_S = 25  # of the last minute: more than a reconnect, or reading a rotated key, takes
 _CHANNEL_DOWN_S = 15
 # A long window says that it matters, and a short one that it is still going on.
@@ -60,7 +60,7 @@ def _now(name: str) -> str:
     return _worst(named(name).series)
 
 
-def _late_frames(window: str, over_s: float) -> str:
+def late_frames(window: str, over_s: float) -> str:
     frames, prompt = (
         _over(window).increase(named("send_lateness_seconds"), f'le="{edge}"')
         for edge in ("+Inf", float(over_s))
@@ -82,7 +82,7 @@ def _figures(budget: Budget) -> dict[str, str]:
         "captionbench:settled_seconds:p95_5m": recent.quantile(
             0.95, named("word_delay_seconds"), 'stage="settled"'
         ),
-        "captionbench:late_frames:ratio1m": _late_frames("1m", _DEFAULTS.late_frame_s),
+        "captionbench:late_frames:ratio1m": late_frames("1m", _DEFAULTS.late_frame_s),
     }
 
 
@@ -115,7 +115,10 @@ def _harness() -> list[Alert]:
     # `up` has none of the user's labels. They come from the last scrape, and then from the alert.
     alerted = f"max without (alertname, alertstate, severity) ({firing('HarnessDown')})"
     known = f"{alerted} or {PROCESS} max without () ({lately(scored_at, '5m')})"
-    gone = f'({known} or {PROCESS} up{{job="{JOB}"}}) and {PROCESS} up == 0'
+    # A first start may have a model to download.
+    ours = f'up{{job="{JOB}"}}'
+    awaited = f"({ours} offset 10m or max_over_time({ours}[10m]) == 1)"
+    gone = f"({known} or {PROCESS} {awaited}) and {PROCESS} up == 0"
     return [
         Alert(
             "HarnessDown",
@@ -179,7 +182,7 @@ def _silences() -> list[Alert]:
         f"{ENDPOINT} {lately(_REFUSED, '30s')}",
         # An endpoint that keeps dropping for a moment, and never captions, must page in the end.
         f"({_SILENT} < 60 and {lately(_CUT_OFF, '30s')})",
-        f"{PROCESS} ({_late_frames('30s', 1)} > 0)",  # we were frozen
+        f"{PROCESS} ({late_frames('30s', 1)} > 0)",  # we were frozen
     )
     seconds = '{{ $value | printf "%.0f" }} s'
     return [
@@ -223,7 +226,7 @@ def _words(budget: Budget) -> list[Alert]:
             "CaptionDelayDrifting",
             "warning",
             f'{_WHERE}: captions fall {{{{ $value | printf "%.0f" }}}} ms further behind a minute',
-            f"{hour.drift_ms_per_minute('delay')} > {_DRIFT_MS_PER_MINUTE}",
+            f"{_over('1m').drift_ms_per_minute('delay')} > {_DRIFT_MS_PER_MINUTE}",
             after="10m",
         ),
         # Every recogniser misses one now and then, and nobody can mend that at night.
@@ -258,7 +261,7 @@ def _burn(budget: Budget, who: str, long: str, short: str, factor: float) -> Ale
 
 def _channels(budget: Budget) -> list[Alert]:
     """For `watch` and --no-transcript."""
-    misfit = f"{_worst(_over('2m').increase(named('misfit_seconds')))} > {_MISFIT_S}"
+    misfit = f"{_worst(_over('2m').increase(named('misfit_seconds')))} > {MISFIT_S}"
     return [
         Alert(
             "ChannelCaptionsDoNotFit",

@@ -5,17 +5,21 @@ from typing import Any
 import yaml
 
 from captionbench.dashboards.boards import boards
-from captionbench.dashboards.grafana import TAG, board_json
+from captionbench.dashboards.grafana import SOURCE_NAME, SOURCE_UID, TAG, board_json
 from captionbench.dashboards.rules import JOB, Budget, rule_groups
 
+GRAFANA_VERSION = "12.4.10"
 _METRICS_PORT = 9464
 _SCRAPE_EVERY = "5s"
 _BOARDS_IN_CONTAINER = "/etc/grafana/dashboards"
-_HOME_BOARD = f"{_BOARDS_IN_CONTAINER}/live.json"
+_THE_HOST = ["host.docker.internal:host-gateway"]  # which Docker on Linux does not know by itself
+_HOME_BOARD = f"{_BOARDS_IN_CONTAINER}/overview.json"
 
 _SOAK = f"""\
 # What the soak plays, and to whom. Any option of `captionbench run` may stand here.
 # Paths are relative to this file; keys go in a .env file beside it.
+# In a container 127.0.0.1 is the container. An endpoint on this machine is at
+# host.docker.internal, and must listen on more than loopback.
 endpoint = ["whisper"]
 data = ["demo"]
 continuous = true
@@ -30,6 +34,13 @@ disk_budget = "10GB"
 # Inside the compose network only: the port is not published.
 metrics_host = "0.0.0.0"
 metrics_port = {_METRICS_PORT}
+"""
+
+_TARGETS = f"""\
+# More runs to scrape, read as you save. One that is listed and not running pages as HarnessDown.
+# For a run on this machine, outside Docker, give it a --metrics-host that containers reach
+# (on Linux 172.17.0.1, as a rule) and this --metrics-port. Then take the # off the next line.
+# - targets: ["host.docker.internal:{_METRICS_PORT}"]
 """
 
 # Mounted, not copied: a checkout may hold keys and recordings.
@@ -92,7 +103,11 @@ def stack_files(budget: Budget, source: str | None) -> dict[str, str]:
             "global": {"scrape_interval": _SCRAPE_EVERY, "evaluation_interval": _SCRAPE_EVERY},
             "rule_files": ["rules.yml"],
             "scrape_configs": [
-                {"job_name": JOB, "static_configs": [{"targets": [f"soak:{_METRICS_PORT}"]}]}
+                {
+                    "job_name": JOB,
+                    "static_configs": [{"targets": [f"soak:{_METRICS_PORT}"]}],
+                    "file_sd_configs": [{"files": ["targets.yml"]}],
+                }
             ],
         },
         "prometheus/rules.yml": rule_groups(budget),
@@ -100,7 +115,8 @@ def stack_files(budget: Budget, source: str | None) -> dict[str, str]:
             "apiVersion": 1,
             "datasources": [
                 {
-                    "name": "Prometheus",
+                    "name": SOURCE_NAME,
+                    "uid": SOURCE_UID,
                     "type": "prometheus",
                     "access": "proxy",
                     "url": "http://prometheus:9090",
@@ -119,7 +135,8 @@ def stack_files(budget: Budget, source: str | None) -> dict[str, str]:
             path: yaml.dump(content, Dumper=_Readable, sort_keys=False, width=1000)
             for path, content in structured.items()
         },
-        **{f"grafana/dashboards/{b.name}.json": board_json(b) for b in boards(budget.within_s)},
+        **{f"grafana/dashboards/{b.name}.json": board_json(b) for b in boards(budget)},
+        "prometheus/targets.yml": _TARGETS,
         "soak.toml": _SOAK,
         "captionbench.service": _UNIT,
     }
@@ -138,6 +155,7 @@ def _compose(source: str | None) -> dict[str, Any]:
                 "command": ["run", "soak.toml"],
                 "working_dir": "/soak",
                 "volumes": [".:/soak", "models:/root/.cache"],
+                "extra_hosts": [*_THE_HOST],
                 "init": True,
                 "restart": "unless-stopped",
                 "healthcheck": {
@@ -152,16 +170,20 @@ def _compose(source: str | None) -> dict[str, Any]:
             "prometheus": {
                 "image": "prom/prometheus:v2.42.0",
                 "ports": ["127.0.0.1:9090:9090"],
+                "extra_hosts": [*_THE_HOST],
+                "restart": "unless-stopped",
                 "volumes": ["./prometheus:/etc/prometheus:ro", "prometheus:/prometheus"],
             },
             "grafana": {
-                "image": "grafana/grafana:10.1.10",
+                "image": f"grafana/grafana:{GRAFANA_VERSION}",
                 "ports": ["127.0.0.1:3000:3000"],
                 "environment": {
                     "GF_AUTH_ANONYMOUS_ENABLED": "true",
                     "GF_ANALYTICS_REPORTING_ENABLED": "false",
                     "GF_ANALYTICS_CHECK_FOR_UPDATES": "false",
                     "GF_ANALYTICS_CHECK_FOR_PLUGIN_UPDATES": "false",
+                    "GF_PLUGINS_PREINSTALL_DISABLED": "true",
+                    "GF_PLUGINS_PUBLIC_KEY_RETRIEVAL_DISABLED": "true",
                     "GF_NEWS_NEWS_FEED_ENABLED": "false",
                     "GF_SECURITY_DISABLE_GRAVATAR": "true",
                     "GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH": _HOME_BOARD,
@@ -170,6 +192,7 @@ def _compose(source: str | None) -> dict[str, Any]:
                     "./grafana/provisioning:/etc/grafana/provisioning:ro",
                     f"./grafana/dashboards:{_BOARDS_IN_CONTAINER}:ro",
                 ],
+                "restart": "unless-stopped",
                 "depends_on": ["prometheus"],
             },
         },

@@ -1,5 +1,5 @@
 # For `promtool test rules`, beside the rules written with the default budget: 90% within 2 s.
-# These pin each alert's limits and words. test_pages.py has how they act together.
+# These pin each alert's limits and words. test_paging.py has how they act together.
 rule_files: [rules.yml]
 evaluation_interval: 1m
 tests:
@@ -111,6 +111,7 @@ tests:
     interval: 1m
     input_series:
       - {series: 'up{job="captionbench", instance="gone"}', values: 1 0+0x9}
+      - {series: 'up{job="captionbench", instance="starting"}', values: 0+0x20}
       - {series: 'captionbench_scored_timestamp_seconds{job="captionbench", instance="frozen"}', values: 0+0x10}
       - {series: 'captionbench_scored_timestamp_seconds{job="captionbench", instance="fine"}', values: 0+60x10}
     alert_rule_test:
@@ -121,6 +122,17 @@ tests:
             exp_annotations: {summary: captionbench at gone is not scoring}
           - exp_labels: {job: captionbench, instance: frozen, severity: critical}
             exp_annotations: {summary: captionbench at frozen is not scoring}
+
+  - name: one that has never answered alerts after ten minutes
+    interval: 1m
+    input_series:
+      - {series: 'up{job="captionbench", instance="never"}', values: 0+0x20}
+    alert_rule_test:
+      - alertname: HarnessDown
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {job: captionbench, instance: never, severity: critical}
+            exp_annotations: {summary: captionbench at never is not scoring}
 
   - name: frozen captions are one alert, though they are found again as captions that do not fit
     interval: 10s

@@ -1,6 +1,7 @@
 """What `captionbench dashboards` writes, checked by the programs and models that will read it."""
 
 import json
+import re
 import shutil
 import subprocess
 from functools import cache
@@ -31,7 +32,7 @@ def stack(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(params=["live", "soak", "endpoints", "accuracy", "channels"])
+@pytest.fixture(params=["overview", "live", "soak", "endpoints", "accuracy", "channels"])
 def board(request, stack):
     return json.loads((stack / f"grafana/dashboards/{request.param}.json").read_bytes())
 
@@ -81,7 +82,8 @@ def test_a_bad_value_key_or_type_does_not_fit_the_schema(stack, right, wrong):
 
 def test_a_dashboard_has_its_selectors_and_panels_that_fill_the_grid_without_overlap(board):
     names = [variable["name"] for variable in board["templating"]["list"]]
-    assert names == ["datasource", "endpoint", "condition"]
+    assert names == ["datasource", "endpoint", "condition", "labels"]
+    assert names == [variable["id"] for variable in board["templating"]["list"]]
     cells = [
         (x, y)
         for place in (panel["gridPos"] for panel in board["panels"])
@@ -90,6 +92,29 @@ def test_a_dashboard_has_its_selectors_and_panels_that_fill_the_grid_without_ove
     ]
     assert sorted(cells) == [(x, y) for x in range(24) for y in range(len(cells) // 24)]
     assert len({panel["id"] for panel in board["panels"]}) == len(board["panels"])
+
+
+def test_a_dashboard_opens_on_the_provisioned_source_and_the_home_page_is_the_overview(
+    stack, board
+):
+    (source,) = read_yaml(stack / "grafana/provisioning/datasources/prometheus.yml")["datasources"]
+    assert board["templating"]["list"][0]["current"]["value"] == source["uid"]
+    settings = read_yaml(stack / "compose.yaml")["services"]["grafana"]["environment"]
+    assert settings["GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH"].endswith("/overview.json")
+
+
+def test_a_bar_of_a_share_runs_to_the_whole(board):
+    for panel in board["panels"]:
+        field = panel["fieldConfig"]["defaults"]
+        if (panel["type"], field["unit"]) == ("bargauge", "percentunit"):
+            assert (field["min"], field["max"]) == (0, 1), panel["title"]
+
+
+def test_every_series_of_a_chart_is_read_over_a_window_that_grows_with_the_step(board):
+    for panel in (panel for panel in board["panels"] if panel["type"] == "timeseries"):
+        for target in panel["targets"]:
+            series = re.findall(r"captionbench_\w+(?:\{.*?\})?(\[.*?\])?", target["expr"])
+            assert set(series) == {"[$__rate_interval]"}, panel["title"]
 
 
 def test_every_alert_fires_when_it_should_and_only_then(stack):

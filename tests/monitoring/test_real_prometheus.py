@@ -56,15 +56,21 @@ def clip_of(script):
     return Clip(reference, MemoryAudio(noise, 16_000))
 
 
-@pytest.fixture(scope="module")
-def watched(tmp_path_factory):
-    folder, port = tmp_path_factory.mktemp("watched"), free_port()
-    write_dashboards(folder, Budget())
+def write_ward(folder):
+    """What is said and what an endpoint shows of it, with a label for every scorer."""
     said = write_dataset([clip_of(SAID)], folder / "said")
     shown = write_dataset([clip_of(SHOWN)], folder / "shown")
     for name, text in (OWN_SCORER | {"labels.toml": SCENARIO}).items():
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_text(text, encoding="utf-8")
+    return said, shown
+
+
+@pytest.fixture(scope="module")
+def watched(tmp_path_factory):
+    folder, port = tmp_path_factory.mktemp("watched"), free_port()
+    write_dashboards(folder, Budget())
+    said, shown = write_ward(folder)
     with (
         prometheus(folder / "prometheus/prometheus.yml", port) as query,
         serve_planted(shown, delay="610ms", flicker="10%") as steady,
@@ -89,7 +95,7 @@ def watched(tmp_path_factory):
 
 def panel_queries(folder):
     for path in sorted(folder.glob("grafana/dashboards/*.json")):
-        if path.stem == "channels":  # test_channels.py has that one
+        if path.stem in ("channels", "overview"):  # each has a file of its own
             continue
         for panel in json.loads(path.read_text(encoding="utf-8"))["panels"]:
             for target in panel["targets"]:
@@ -98,7 +104,7 @@ def panel_queries(folder):
 
 def filled(expression, endpoint=".*", condition=".*"):
     chosen = expression.replace("$endpoint", endpoint).replace("$condition", condition)
-    return chosen.replace("$__range", "1h")
+    return chosen.replace("$__range", "1h").replace("$__rate_interval", "2m")
 
 
 def test_every_panels_query_returns_numbers_with_every_label_of_its_legend(watched):
@@ -111,15 +117,16 @@ def test_every_panels_query_returns_numbers_with_every_label_of_its_legend(watch
             assert all(f"{{{{{name}}}}}" in target["legendFormat"] for name in labels), title
             assert target["legendFormat"].count("{{") == len(labels), title
     assert len(queries) > 50
-    # These endpoints return no media, so theirs is NaN. tests/returned reads its value.
-    assert [title for _, title, _ in empty] == ["Stream delay"]
+    # These endpoints return no media, and none fails. test_drawn.py has both.
+    assert [title for _, title, _ in empty] == ["Stream delay", "Failures a minute"]
 
 
 def test_the_selectors_narrow_every_panel_but_the_harnesss_own(watched):
     for _, title, target in panel_queries(watched.folder):
         if not title.startswith("Harness"):
             found = watched.query(filled(target["expr"], endpoint="steady"))
-            assert {labels["endpoint"] for labels, _ in found} == {"steady"}, title
+            assert {labels["endpoint"] for labels, _ in found} <= {"steady"}, title
+            assert found or title in ("Stream delay", "Failures a minute"), title
             assert watched.query(filled(target["expr"], condition="noise")) == [], title
 
 
@@ -133,7 +140,7 @@ def test_the_planted_delay_reads_back_through_promql(watched):
     (median,) = (
         target["expr"]
         for _, title, target in panel_queries(watched.folder)
-        if title == "Delay until settled" and target["legendFormat"].endswith("p50")
+        if title == "Settled, median"
     )
     ((_, seconds),) = watched.query(filled(median, endpoint="steady"))
     assert 0.6 < seconds <= 0.7

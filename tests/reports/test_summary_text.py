@@ -1,4 +1,5 @@
 import io
+import re
 
 from rich.console import Console
 
@@ -101,4 +102,4 @@ def test_of_many_endpoints_the_best_and_the_two_worst_are_given_in_full(tmp_path
     endpoints = {f"e{delay_s}": after(delay_s) for delay_s in (3, 5, 1, 4, 2)}
     text = printed(captionbench.score(stored_run(tmp_path / "run", clips(2), endpoints)).summary)
     assert "the best and the two worst of 5" in text
-    assert [line[:2] for line in text.splitlines() if line[:2] in endpoints] == ["e1", "e4", "e5"]
+    assert re.findall(r"^(e\d).*\n +On time", text, re.MULTILINE) == ["e1", "e4", "e5"]

@@ -46,14 +46,15 @@ class Samples:
 
 
 @contextmanager
-def prometheus(config_file, target_port, every="1s"):
+def prometheus(config_file, target_port, every="1s", other_targets=(), own_port=None):
     """Run it with that configuration, but scraping loopback at that pace. Gives `query`."""
     config = yaml.safe_load(config_file.read_text(encoding="utf-8"))
     config["global"] = {"scrape_interval": every, "evaluation_interval": every}
-    config["scrape_configs"][0]["static_configs"] = [{"targets": [f"127.0.0.1:{target_port}"]}]
+    targets = [f"127.0.0.1:{port}" for port in (target_port, *other_targets)]
+    config["scrape_configs"][0]["static_configs"] = [{"targets": targets}]
     local = config_file.with_name("loopback.yml")
     local.write_text(yaml.safe_dump(config), encoding="utf-8")
-    address = f"127.0.0.1:{free_port()}"
+    address = f"127.0.0.1:{own_port or free_port()}"
     command = [
         *(program("prometheus"), f"--config.file={local}", f"--web.listen-address={address}"),
         *(f"--storage.tsdb.path={local.with_name('data')}", "--log.level=error"),
