@@ -1,7 +1,7 @@
 """What a report is made from, and what each kind of report has to offer."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
@@ -16,6 +16,7 @@ from captionbench.harness.scoring.verdicts import ClipVerdict
 class ReportSource:
     info: RunInfo
     folder: RunFolder | None = None  # None for predictions from a file
+    conditions: Mapping[str, str] = field(default_factory=dict)  # each stressed one, in words
 
 
 @dataclass(frozen=True)

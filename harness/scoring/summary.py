@@ -357,11 +357,23 @@ class HarnessFigures(TypedDict):
     windows: Entries
 
 
+class Margin(TypedDict):
+    """The first figure in which two endpoints clearly differ, or else in which they differ."""
+
+    figure: str
+    this: float
+    other: float
+    difference: float
+    low: float | None
+    high: float | None
+
+
 class Ranked(TypedDict):
     endpoint: str
     condition: str
     speech: Speech
     rank: int
+    against: dict[str, Margin]  # by the other endpoint
 
 
 class SourceRemarks(TypedDict, total=False):

@@ -16,9 +16,9 @@ from captionbench.scenarios.stress.settings import Number, setting
 
 @dataclass(frozen=True)
 class Clipping(AudioEffect):
-    """Overdriven by this much: the peaks are cut flat, and stay as high as they were."""
+    """Overdriven audio: the peaks are cut flat, and stay as high as they were."""
 
-    db: float = setting("db", 20, Number(0, 60, "dB"))
+    db: float = setting("db", 20, Number(0, 60, "dB", "overdrive"))
 
     def apply(self, clip: Clip, rng: np.random.Generator) -> Clip:
         return through_channel(clip, partial(self._overdrive, peak(clip.audio)))

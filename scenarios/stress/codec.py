@@ -28,7 +28,7 @@ class Codec(AudioEffect):
     """Encoded as Opus or MP3, and decoded again."""
 
     codec: str = setting("codec", "opus", Name(("opus", "mp3")))
-    kbps: float = setting("kbps", 16, Number(6, 160, "kbps"))
+    kbps: float = setting("kbps", 16, Number(6, 160, "kbps", "bit rate"))
 
     def __post_init__(self) -> None:
         if self.codec == "mp3" and self.kbps not in _MP3_KBPS:

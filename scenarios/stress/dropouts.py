@@ -15,10 +15,10 @@ from captionbench.scenarios.stress.settings import Number, setting
 
 @dataclass(frozen=True)
 class Dropouts(AudioEffect):
-    """Each stretch of this length is silenced with this chance."""
+    """Short stretches of the audio are silenced at random."""
 
-    percent: float = setting("percent", 10, Number(0, 100, "%"))
-    ms: float = setting("ms", 60, Number(5, 5_000, "ms"))
+    percent: float = setting("percent", 10, Number(0, 100, "%", "chance of a dropout"))
+    ms: float = setting("ms", 60, Number(5, 5_000, "ms", "length of a dropout"))
 
     def apply(self, clip: Clip, rng: np.random.Generator) -> Clip:
         return through_channel(clip, partial(self._drop, int(rng.integers(2**32))))

@@ -16,7 +16,7 @@ from captionbench.scenarios.stress.settings import Number, setting
 class Gain(AudioEffect):
     """Quieter or louder. What goes past full scale is cut, as a sound card would cut it."""
 
-    db: float = setting("db", -20, Number(-80, 60, "dB"))
+    db: float = setting("db", -20, Number(-80, 60, "dB", "gain"))
 
     def apply(self, clip: Clip, rng: np.random.Generator) -> Clip:
         return through_channel(clip, self._amplify)

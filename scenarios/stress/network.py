@@ -14,9 +14,9 @@ _WEEK_S = 604_800
 
 @dataclass(frozen=True)
 class Delay(NetworkEffect):
-    """Every frame is held this long."""
+    """A slow network: every frame of audio is held alike."""
 
-    ms: float = setting("ms", 200, Number(0, 20_000, "ms"))
+    ms: float = setting("ms", 200, Number(0, 20_000, "ms", "network delay"))
 
     def plant(self, network: NetworkStress) -> NetworkStress:
         return replace(network, delay_s=self.ms / 1000)
@@ -24,9 +24,9 @@ class Delay(NetworkEffect):
 
 @dataclass(frozen=True)
 class Jitter(NetworkEffect):
-    """Every frame is held a random time up to this, and stays in order."""
+    """An uneven network: every frame of audio is held a random time, and keeps its order."""
 
-    ms: float = setting("ms", 80, Number(0, 5_000, "ms"))
+    ms: float = setting("ms", 80, Number(0, 5_000, "ms", "longest hold"))
 
     def plant(self, network: NetworkStress) -> NetworkStress:
         return replace(network, jitter_s=self.ms / 1000)
@@ -34,11 +34,11 @@ class Jitter(NetworkEffect):
 
 @dataclass(frozen=True)
 class Stall(NetworkEffect):
-    """Frames are held, then sent in a burst."""
+    """Frames of audio are held, then sent in a burst."""
 
-    at_s: float = setting("at", 2, Number(0, _WEEK_S, "s"))
-    length_s: float = setting("for", 3, Number(0, 600, "s"))
-    every_s: float | None = setting("every", None, Number(0.1, _WEEK_S, "s"))
+    at_s: float = setting("at", 2, Number(0, _WEEK_S, "s", "start"))
+    length_s: float = setting("for", 3, Number(0, 600, "s", "length of the hold"))
+    every_s: float | None = setting("every", None, Number(0.1, _WEEK_S, "s", "interval"))
 
     def __post_init__(self) -> None:
         if self.every_s is not None and self.every_s <= self.length_s:
@@ -55,9 +55,9 @@ class Stall(NetworkEffect):
 
 @dataclass(frozen=True)
 class Loss(NetworkEffect):
-    """Frames are lost at random, and silence is sent in their place."""
+    """Frames of audio are lost at random, and silence is sent in their place."""
 
-    percent: float = setting("percent", 5, Number(0, 100, "%"))
+    percent: float = setting("percent", 5, Number(0, 100, "%", "packet loss"))
 
     def plant(self, network: NetworkStress) -> NetworkStress:
         return replace(network, loss=self.percent / 100)
@@ -67,7 +67,7 @@ class Loss(NetworkEffect):
 class ClockSkew(NetworkEffect):
     """The sender's clock runs fast, or slow if negative."""
 
-    ppm: float = setting("ppm", 200, Number(-100_000, 100_000, "ppm"))
+    ppm: float = setting("ppm", 200, Number(-100_000, 100_000, "ppm", "clock error"))
 
     def plant(self, network: NetworkStress) -> NetworkStress:
         return replace(network, clock_ppm=self.ppm)
@@ -77,8 +77,8 @@ class ClockSkew(NetworkEffect):
 class Disconnect(NetworkEffect):
     """The connection is cut."""
 
-    at_s: float = setting("at", 2, Number(0, _WEEK_S, "s"))
-    every_s: float | None = setting("every", None, Number(1, _WEEK_S, "s"))
+    at_s: float = setting("at", 2, Number(0, _WEEK_S, "s", "start"))
+    every_s: float | None = setting("every", None, Number(1, _WEEK_S, "s", "interval"))
 
     def plant(self, network: NetworkStress) -> NetworkStress:
         return replace(network, disconnect_at_s=self.at_s, disconnect_every_s=self.every_s)

@@ -13,7 +13,7 @@ from captionbench.scenarios.stress.settings import Name, Number, setting
 from captionbench.scenarios.stress.synthetic_noises import NOISES
 
 NOISE_SOURCE = Name(NOISES, "a recording or a folder of them")
-SNR = Number(-30, 60, "dB")
+SNR = Number(-30, 60, "dB", "signal-to-noise ratio")
 _BACKGROUND_S = 6  # longer than the usual wait after a clip; it loops after that
 
 

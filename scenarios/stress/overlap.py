@@ -13,7 +13,7 @@ from captionbench.scenarios.stress.synthetic_noises import TALKERS
 
 @dataclass(frozen=True)
 class Overlap(Noise):
-    """Someone else talks throughout the clip, this much below the speech."""
+    """Someone else talks throughout the clip."""
 
     source: NoiseName = setting("talker", "woman", Name(TALKERS, "a recording or a folder of them"))  # noqa: RUF009
 

@@ -16,7 +16,7 @@ from captionbench.scenarios.stress.levels import FRAME_S, frame_powers, merged
 from captionbench.scenarios.stress.retime import with_moved_times
 from captionbench.scenarios.stress.settings import Number, setting
 
-PAUSE_LENGTH = Number(0.1, 600, "s")
+PAUSE_LENGTH = Number(0.1, 600, "s", "length of the pause")
 _TOUCHING_S = 0.001  # words that overlap by less than this are rounding, not two talkers
 
 

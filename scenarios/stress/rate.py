@@ -26,9 +26,9 @@ from captionbench.scenarios.stress.settings import Number, setting
 
 @dataclass(frozen=True)
 class Rate(AudioEffect):
-    """Speech this many times as fast, at the same pitch."""
+    """Faster or slower speech, at the same pitch."""
 
-    factor: float = setting("factor", 1.25, Number(0.5, 2, "x"))
+    factor: float = setting("factor", 1.25, Number(0.5, 2, "x", "speed"))
 
     def apply(self, clip: Clip, rng: np.random.Generator) -> Clip:
         if self.factor == 1:

@@ -26,10 +26,10 @@ _LEAD_IN_S = 0.0005  # kept before the direct sound, which takes that long to ri
 
 @dataclass(frozen=True)
 class Reverb(AudioEffect):
-    """A room: reverb:rt60=0.6s, which is the default, or reverb:FILE for an impulse response."""
+    """The echo of a room: a synthetic one, by default with rt60=0.6s, or an impulse response."""
 
     room: Path | None = setting("room", None, Name(files="an impulse response file"))  # noqa: RUF009
-    rt60_s: float | None = setting("rt60", None, Number(0.1, 5, "s"))
+    rt60_s: float | None = setting("rt60", None, Number(0.1, 5, "s", "reverberation time"))
 
     def __post_init__(self) -> None:
         if self.room:

@@ -17,6 +17,7 @@ class Number:
     low: float
     high: float
     unit: str = ""  # may be typed after the number; "s" takes any length of time, such as 250ms
+    name: str = ""  # for readers of a report
 
     def read(self, text: str, folder: Path) -> float:
         try:
@@ -34,6 +35,9 @@ class Number:
 
     def write(self, value: SettingValue) -> str:
         return f"{value:.4f}".rstrip("0").rstrip(".") + "s" * (self.unit == "s")
+
+    def with_unit(self, number: str) -> str:
+        return f"{number}{' ' * (self.unit not in '%x')}{self.unit}"
 
     @property
     def choices(self) -> str:

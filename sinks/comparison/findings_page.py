@@ -6,7 +6,8 @@ from pathlib import Path
 from captionbench.harness.plain_text import one_line
 from captionbench.sinks.files.markdown import blocks, escaped, list_section, table_section
 from captionbench.sinks.html.chart import Chart
-from captionbench.sinks.html.page import render_page
+from captionbench.sinks.html.page import Heading, render_page
+from captionbench.sinks.wording.glossary import Glossary
 from captionbench.sinks.wording.remarks import DISCLAIMER
 from captionbench.sinks.wording.table import Table
 
@@ -15,26 +16,26 @@ def write_findings(
     stem: Path,
     *,
     title: str,
-    headline: str,
-    introduction: str,
+    heading: Heading,
+    glossary: Glossary,
     charts: Sequence[Chart],
     tables: Sequence[Table],
     notes: Sequence[str],
+    tables_above: int = 0,  # so many stand above the charts
 ) -> list[Path]:
     page = render_page(
         "findings.html",
+        heading,
+        glossary,
         title=one_line(title),
-        headline=one_line(headline or title),
-        introduction=one_line(introduction),
         charts=charts,
         tables=list(filter(None, tables)),
+        tables_above=sum(map(bool, tables[:tables_above])),
         notes=list(map(one_line, notes)),
-        disclaimer=DISCLAIMER,
     )
     markdown = blocks(
         f"# {escaped(title)}",
-        escaped(headline),
-        escaped(introduction),
+        *map(escaped, (heading.headline, heading.lead, heading.about)),
         *map(table_section, tables),
         list_section("Keep in mind", notes),
         DISCLAIMER,

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from msgspec.structs import asdict
-
 from captionbench.harness.plain_text import shortened
 from captionbench.harness.run.folder import to_json
 from captionbench.harness.scoring.declared import COMPARED
@@ -13,11 +11,15 @@ from captionbench.harness.scoring.row_paths import figures, has_transcript, sett
 from captionbench.harness.scoring.scorers.accuracy import LEADING_WER
 from captionbench.harness.scoring.summary import Row
 from captionbench.sinks.comparison.findings_page import write_findings
-from captionbench.sinks.comparison.model import Comparison, Contrast
+from captionbench.sinks.comparison.model import Comparison, Contender, Contrast
 from captionbench.sinks.html.chart import Chart, axis, chart, label, series
+from captionbench.sinks.html.links import NO_REPORT, link_to
+from captionbench.sinks.html.page import Heading
 from captionbench.sinks.html.summary_charts import on_time_curve
 from captionbench.sinks.wording import summary_tables
 from captionbench.sinks.wording.difference_tables import difference_cells
+from captionbench.sinks.wording.glossary import Glossary
+from captionbench.sinks.wording.outcome import Rival, contest, failing_endpoints, gate_badges
 from captionbench.sinks.wording.standings import HOW_RANKED
 from captionbench.sinks.wording.table import Table
 
@@ -53,10 +55,9 @@ def contrast_table(contrast: Contrast) -> Table:
             {"Figure": figure.label, "Verdict": contrast.verdict(figure.path)},
             difference_cells(
                 figure.path,
-                asdict(found),
+                found,
                 {"Baseline": "right", "This": "left"},
                 valid=contrast.is_valid,
-                heading="Change",  # short, so that a verdict stays on one line of 80 columns
             ),
         )
         for figure in COMPARED
@@ -78,36 +79,52 @@ def write_leaderboard(comparison: Comparison, out: Path) -> list[Path]:
     stem.with_suffix(".json").write_bytes(to_json(comparison.as_json()))
     first = comparison.entries[0].row
     leading = [
-        entry.row
+        entry
         for _, entry in comparison.ranking()
         if entry.valid and setting_of(entry.row) == setting_of(first)
     ]
+    page = stem.with_suffix(".html")
+    links = {each.name: link_to(each.report, page, "leaderboard") for each in comparison.entries}
+    rows = [entry.row for entry in leading]
     pages = write_findings(
         stem,
         title="Leaderboard",
-        headline=_headline(comparison),
-        introduction="; ".join(
-            f"{key}: {shortened(value, 40)}" for key, value in comparison.shared.items()
-        ),
-        charts=[*_delay_against_accuracy(leading), *on_time_curve(leading)],
+        heading=_heading(comparison, leading),
+        glossary=Glossary(comparison.conditions, comparison.shared.get("normaliser", "")),
+        charts=[*_delay_against_accuracy(rows, links), *on_time_curve(rows)],
         tables=[
-            ranking_table(comparison),
+            _linked(ranking_table(comparison), links),
             summary_tables.requirements(comparison.checks),
             *map(contrast_table, comparison.contrasts),
         ],
+        tables_above=2,
         notes=[*comparison.problems, *comparison.notes],
     )
     return [*pages, stem.with_suffix(".json")]
 
 
-def _headline(comparison: Comparison) -> str:
+def _linked(ranking: Table, links: dict[str, str]) -> Table:
+    column = "Run" if "Run" in ranking.header else "Endpoint"
+    own = [links.get(name, "") for name in ranking.column(column)]
+    note = f"{ranking.note} {NO_REPORT * (not all(own))}".strip()
+    return replace(ranking, links={column: own}, note=note)
+
+
+def _heading(comparison: Comparison, leading: list[Contender]) -> Heading:
+    rows = [entry.row for _, entry in comparison.ranking()]
     count = len({entry.name for entry in comparison.entries})
-    if not has_transcript(comparison.entries[0].row):
-        return f"{count} sets of captions, measured with no transcript"
-    return f"{count} endpoints on the same audio"
+    headline, evidence = f"{count} endpoints on the same audio", ""
+    rivals = [Rival(each.row, each.rank, each.against) for each in leading if each.rank]
+    if not has_transcript(rows[0]):
+        headline = f"{count} sets of captions, measured with no transcript"
+    elif len(rivals) > 1:
+        headline, evidence = contest(rivals, failing_endpoints(rows, comparison.checks))
+    shared = (f"{key}: {shortened(value, 20)}" for key, value in comparison.shared.items() if value)
+    badges = gate_badges(rows, comparison.checks, sound=not comparison.problems)
+    return Heading(headline, evidence, " · ".join(shared), list(badges))
 
 
-def _delay_against_accuracy(rows: list[Row]) -> Iterator[Chart]:
+def _delay_against_accuracy(rows: list[Row], links: dict[str, str]) -> Iterator[Chart]:
     live = any(row["route"] != "batch" for row in rows)
     path = "latency_ms.settled.p50" if live else "reported.latency_ms.p50"
     points = [
@@ -128,6 +145,7 @@ def _delay_against_accuracy(rows: list[Row]) -> Iterator[Chart]:
             text=[label(name)],
             textposition=_LABEL_SIDES[number % len(_LABEL_SIDES)],
             cliponaxis=False,
+            customdata=[links[name]],
         )
         for number, (name, delay_ms, wer) in enumerate(points)
     ]

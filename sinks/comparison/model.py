@@ -1,14 +1,16 @@
 """What `compare` found."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from captionbench.harness.scoring.declared import declaration
 from captionbench.harness.scoring.differences.paired import Difference, Paired, as_json
 from captionbench.harness.scoring.figures import Figures
 from captionbench.harness.scoring.requirements import Check
 from captionbench.harness.scoring.row_paths import has_transcript, setting_of
-from captionbench.harness.scoring.summary import Row
+from captionbench.harness.scoring.summary import Margin, Row
+from captionbench.sinks.wording.difference_tables import VERDICTS
 from captionbench.sinks.wording.standings import standing
 
 
@@ -21,6 +23,8 @@ class Contender:
     valid: bool
     rank: int | None = None  # an invalid run has none
     complete: bool = True
+    against: Mapping[str, Margin] = field(default_factory=dict)
+    report: Path | None = None  # where its own report is, if one was written
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,7 @@ class Contrast:
             return "not paired"
         if found.low is None:
             return "too few clips"
-        return {1: "better", 0: "no clear difference", -1: "worse"}[found.lead(path)]
+        return VERDICTS[found.lead(path)]
 
     @property
     def is_valid(self) -> bool:
@@ -58,6 +62,7 @@ class Comparison:
     notes: Sequence[str]
     problems: Sequence[str]
     checks: Sequence[Check]
+    conditions: Mapping[str, str] = field(default_factory=dict)  # each stressed one, in words
 
     @property
     def exit_status(self) -> int:

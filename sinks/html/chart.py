@@ -15,6 +15,7 @@ _DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
 _MARKERS = ("circle", "square", "diamond", "triangle-up", "x", "triangle-down", "cross", "star")
 _HATCHES = ("", "/", ".", "x", "-", "\\")
 _INK = "#4d5a68"
+_BAD = "#b3201f"
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,15 @@ class Chart:
     title: str
     description: str  # what a reader who cannot see the chart needs to know
     figure: dict[str, Any]
+
+    @property
+    def texts(self) -> list[str]:
+        """All its words, for a glossary."""
+        traces, layout = self.figure["data"], self.figure["layout"]
+        axes = (layout[name]["title"]["text"] for name in ("xaxis", "yaxis"))
+        names = (trace.get("name", "") for trace in traces)
+        bars = (name for trace in traces if trace.get("type") == "bar" for name in trace["y"])
+        return [self.title, self.description, *axes, *names, *bars]
 
 
 def chart(
@@ -105,6 +115,14 @@ def rule(direction: str, at: float, text: str) -> dict[str, Any]:
         "line": {"color": _INK, "width": 1, "dash": "dot"},
         "label": {"text": label(text), "textposition": "end", "yanchor": "bottom"},
     }
+
+
+def limit(at: float, text: str, *, is_floor: bool) -> dict[str, Any]:
+    """The line that a requirement draws, labelled on the side where a good curve does not start."""
+    shape = rule("y", at, text)
+    shape["label"] |= {"font": {"color": _BAD}, "textposition": "start"}
+    shape["label"]["yanchor"] = "top" if is_floor else "bottom"
+    return shape | {"line": {"color": _BAD, "width": 1.5, "dash": "dash"}}
 
 
 def _nth(choices: Sequence[str], number: int) -> str:

@@ -3,10 +3,17 @@
 import base64
 import gzip
 import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from captionbench.harness.plain_text import one_line
+from captionbench.sinks.wording.glossary import Glossary
+from captionbench.sinks.wording.outcome import Badge
+from captionbench.sinks.wording.remarks import DISCLAIMER
 
 _templates = Environment(
     loader=PackageLoader(__package__),
@@ -15,16 +22,32 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_templates.filters["one_line"] = one_line
 _templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
 
 
-def render_page(template: str, **content: object) -> str:
-    scripts = {name: _asset(f"{name}.js") for name in ("replay", "charts")}
+@dataclass(frozen=True)
+class Heading:
+    headline: str
+    lead: str = ""  # the evidence for it
+    about: str = ""  # small print
+    badges: Sequence[Badge] = ()
+
+
+def render_page(template: str, heading: Heading, glossary: Glossary, **content: object) -> str:
+    scripts = {name: _asset(f"{name}.js") for name in ("page", "replay", "charts")}
     # Only these very scripts may run, and the blob that they unpack, whatever a caption holds.
     allowed = " ".join([*map(_csp_hash, scripts.values()), "blob:"])
     policy = f"default-src 'none'; style-src 'unsafe-inline'; media-src data:; script-src {allowed}"
     return _templates.get_template(template).render(
-        content, policy=policy, styles=_asset("page.css"), scripts=scripts, plotly=_plotly()
+        content,
+        heading=heading,
+        glossary=glossary,
+        disclaimer=DISCLAIMER,
+        policy=policy,
+        styles=_asset("page.css"),
+        scripts=scripts,
+        plotly=_plotly(),
     )
 
 

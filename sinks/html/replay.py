@@ -2,7 +2,7 @@
 
 import base64
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from captionbench.harness.plain_text import clock, one_line, shortened
@@ -28,6 +28,7 @@ _WORST_MOMENTS = 20
 _UNTIMED_CHARACTERS = 2_000
 
 Key = tuple[str, str, int]  # condition, clip and the excerpt's number in it
+Jump = tuple[int, float, str]  # the excerpt's position, the time in its clip, and the endpoint
 
 
 @dataclass
@@ -38,7 +39,7 @@ class Replay:
     audio: list[str] = field(default_factory=list)  # as data URLs
     note: str = ""
     moments: Table | None = None
-    jumps: list[tuple[int, float]] = field(default_factory=list)  # excerpt and time, per moment
+    jumps: list[Jump] = field(default_factory=list)  # one for each moment
 
 
 class ReplayCollector:
@@ -185,7 +186,7 @@ class ReplayCollector:
             shortened(clip) + f" from {clock(number * EXCERPT_S)}" * bool(number) + under
         )
 
-    def _moments(self, keys: list[Key], valid: bool) -> tuple[Table, list[tuple[int, float]]]:
+    def _moments(self, keys: list[Key], valid: bool) -> tuple[Table, list[Jump]]:
         found = [
             (moment, position, endpoint, excerpt.clip_start)
             for position, key in enumerate(keys)
@@ -206,4 +207,8 @@ class ReplayCollector:
             for moment, position, endpoint, clip_start in worst
         )
         table = Table.of_words("The worst first", rows)
-        return table, [(position, round(moment.at_s, 3)) for moment, position, *_ in worst]
+        note = f"These are the worst {len(worst)}; the replay marks the rest." * (
+            len(found) > len(worst)
+        )
+        jumps = [(position, round(each.at_s, 3), endpoint) for each, position, endpoint, _ in worst]
+        return replace(table, note=note), jumps

@@ -12,15 +12,18 @@ from captionbench.harness.scoring.summary import Row
 from captionbench.harness.scoring.verdicts import ClipVerdict
 from captionbench.sinks.html import summary_charts
 from captionbench.sinks.html.delay_chart import DelayCollector
-from captionbench.sinks.html.page import render_page
+from captionbench.sinks.html.links import REPORT_FILE
+from captionbench.sinks.html.page import Heading, render_page
 from captionbench.sinks.html.replay import ReplayCollector
 from captionbench.sinks.sink import Findings, ReportSource
 from captionbench.sinks.wording import remarks
 from captionbench.sinks.wording import summary_tables as tables
 from captionbench.sinks.wording.difference_tables import stress_differences
+from captionbench.sinks.wording.glossary import Glossary
+from captionbench.sinks.wording.outcome import Badge, Rival, contest, failing_endpoints, gate_badges
 from captionbench.sinks.wording.run_facts import mode_of, provenance
 from captionbench.sinks.wording.scorecard import Written, extent, readings
-from captionbench.sinks.wording.standings import leading_rows, rank_of
+from captionbench.sinks.wording.standings import leading_rows, place_of
 
 _SCORECARDS = 3
 _SERIES = 6
@@ -30,7 +33,8 @@ _TABLE_ROWS = 400
 class HtmlReport:
     def __init__(self, source: ReportSource, out: Path) -> None:
         self._info = source.info
-        self._path = out / "report.html"
+        self._path = out / REPORT_FILE
+        self._conditions = source.conditions
         self._replay = ReplayCollector(source)
         self._delays = DelayCollector()
 
@@ -52,12 +56,17 @@ class HtmlReport:
         ]
         if not summary["valid"]:
             charts = [replace(c, title=f"{c.title}: {remarks.NOT_JUDGED}") for c in charts]
+        if len(leading) > _SERIES:
+            cut = f" The first {_SERIES} of {len(leading)} endpoints are drawn."
+            charts = [replace(each, description=each.description + cut) for each in charts]
         page = render_page(
             "report.html",
+            Heading(
+                *_headline(leading, findings), " · ".join(filter(None, about)), _badges(findings)
+            ),
+            Glossary(self._conditions, summary["normaliser"]),
             title=one_line(", ".join(endpoint.label for endpoint in info.endpoints)),
-            headline=one_line(_headline(leading, findings)),
-            about=one_line(" · ".join(filter(None, about))),
-            badges=_badges(findings),
+            validity=remarks.validity_meaning(summary),
             warnings=remarks.warnings(summary),
             scorecards=[
                 (
@@ -81,35 +90,32 @@ class HtmlReport:
             late_s=HEADLINE_S,
             notes=remarks.notes(summary),
             details=[table.first(_TABLE_ROWS, "the JSON summary") for table in details],
-            disclaimer=remarks.DISCLAIMER,
         )
         self._path.write_text(page, encoding="utf-8")
         return [self._path]
 
 
-def _headline(leading: list[Row], findings: Findings) -> str:
-    if not findings.summary["valid"]:
-        return "This run is invalid: the harness fell short"
+def _headline(leading: list[Row], findings: Findings) -> tuple[str, str]:
+    """With its evidence, if the figures below are not that."""
+    summary = findings.summary
+    if not summary["valid"]:
+        return "This run is invalid: the harness fell short", ""
     if not any(row["clips"]["count"] for row in leading):
-        return "Nothing was measured"
+        return "Nothing was measured", ""
     best = leading[0]
     if not has_transcript(best):
-        return _without_transcript(leading)
-    text, rivals = Written(best), len({row["endpoint"] for row in leading})
-    firsts = sum(
-        rank_of(row, findings.summary) == 1 and setting_of(row) == setting_of(best)
+        return _without_transcript(leading), ""
+    rivals = [
+        Rival(row, place["rank"], place["against"])
         for row in leading
-    )
-    who, among = best["endpoint"], ""
-    if rivals > 1:
-        among = (
-            f", the best of {rivals}"
-            if firsts == 1
-            else f"; {firsts} of {rivals} share first place"
-        )
+        if setting_of(row) == setting_of(best) and (place := place_of(row, summary))
+    ]
+    if len(rivals) > 1:
+        return contest(rivals, failing_endpoints(overall_rows(summary), findings.checks))
+    text, who = Written(best), best["endpoint"]
     if best["timed_words"]:
-        return f"{who} showed {text[ON_TIME]} of words right within {HEADLINE_S} seconds{among}"
-    return f"{who} had a spoken word error rate of {text[LEADING_WER]}{among}"
+        return f"{who} showed {text[ON_TIME]} of words right within {HEADLINE_S} seconds", ""
+    return f"{who} had a spoken word error rate of {text[LEADING_WER]}", ""
 
 
 def _without_transcript(rows: list[Row]) -> str:
@@ -125,23 +131,15 @@ def _without_transcript(rows: list[Row]) -> str:
     )
 
 
-def _badges(findings: Findings) -> list[tuple[str, str]]:
-    """Each has a sign and words, as well as a colour."""
-    summary, checks = findings.summary, findings.checks
-    badges = [("good", "✓ Valid run") if summary["valid"] else ("bad", "✕ Invalid run")]
-    if not all(map(has_transcript, summary["results"])):
-        badges.append(("warn", "! No transcript"))
-    if any(row["route"] == "logged" for row in summary["results"]):
-        badges = [("warn", "! Timed by your client")]
+def _badges(findings: Findings) -> list[Badge]:
+    summary, rows = findings.summary, overall_rows(findings.summary)
+    badges = [Badge("good", "✓ Valid run") if summary["valid"] else Badge("bad", "✕ Invalid run")]
+    if not all(map(has_transcript, rows)):
+        badges.append(Badge("warn", "! No transcript"))
+    if any(row["route"] == "logged" for row in rows):
+        badges = [Badge("warn", "! Timed by your client")]
     if not summary["complete"]:
-        badges.append(("warn", "! Stopped before its end"))
-    if failed := sum(row["streams"]["failed"] for row in overall_rows(summary)):
-        badges.append(("bad", f"✕ {counted(failed, 'stream')} failed"))
-    asked = counted(len({check.requirement for check in checks}), "requirement")
-    if missed := len({check.requirement for check in checks if check.outcome == "FAIL"}):
-        badges.append(("bad", f"✕ {missed} of {asked} not met"))
-    elif unjudged := len({check.requirement for check in checks if not check.judged}):
-        badges.append(("warn", f"! {unjudged} of {asked} not judged"))
-    elif checks and not findings.problems:
-        badges.append(("good", f"✓ {asked} met"))
-    return badges
+        badges.append(Badge("warn", "! Stopped before its end"))
+    if failed := sum(row["streams"]["failed"] for row in rows):
+        badges.append(Badge("bad", f"✕ {counted(failed, 'stream')} failed"))
+    return [*badges, *gate_badges(rows, findings.checks, sound=not findings.problems)]

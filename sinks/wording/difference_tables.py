@@ -2,23 +2,25 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+
+from msgspec import structs
 
 from captionbench.harness.scoring.declared import COMPARED, rests_on_timing, unit_of
-from captionbench.harness.scoring.differences.paired import ALL_STRESSORS, LEAST_CLIPS
+from captionbench.harness.scoring.differences.paired import ALL_STRESSORS, LEAST_CLIPS, Difference
 from captionbench.harness.scoring.figures import Figures
 from captionbench.harness.scoring.row_paths import overall_rows, written
 from captionbench.harness.scoring.summary import Summary
 from captionbench.sinks.wording.summary_tables import Cells, namer
 from captionbench.sinks.wording.table import Table
 
-_TITLE = "Clean minus stressed"
+VERDICTS = {1: "better", 0: "no clear difference", -1: "worse"}
+_TITLE = "Change under stress"
 _NOTE = (
-    "Both sides have the same clips. The 95% interval is a paired bootstrap over clips, "
-    f"and needs {LEAST_CLIPS} of them."
+    "A change is stressed minus clean, on the same clips. Its 95% interval comes from resampling "
+    f'them, and needs {LEAST_CLIPS}; with fewer, a figure only "seems" better or worse.'
 )
 _MEANINGS = {"Words": "the delays are of these, which were right on both sides"}
-_SIDES = {"Clean": "clean", "Stressed": "stressed"}
+_SIDES = {"Clean": "right", "Stressed": "left"}
 _IN_BRIEF = ("On time", "Delay", "Spoken WER")
 _LABELS = ("Keywords", "Intents")
 _POOLED = f'"{ALL_STRESSORS.capitalize()}" pools every stressor of the dataset.'
@@ -28,13 +30,14 @@ def stress_differences(summary: Summary) -> Table:
     name = namer(overall_rows(summary))
     rows = (
         (
-            name(entry) | {"Figure": figure.label},
+            name(entry)
+            | {"Figure": figure.label, "Verdict": _verdict(figure.path, found, summary)},
             difference_cells(figure.path, found, _SIDES, valid=summary["valid"])
             | _words(entry, figure.path),
         )
         for entry in _entries(summary)
         for figure in COMPARED
-        if (found := entry["figures"].get(figure.path))
+        if (found := _change(entry, figure.path))
     )
     return _table(summary, _TITLE, rows)
 
@@ -48,24 +51,47 @@ def stress_in_brief(summary: Summary) -> list[Table]:
 
 
 def _in_brief(summary: Summary, title: str, labels: Sequence[str]) -> Table:
-    def cell(path: str, found: dict[str, Any] | None) -> str:
+    def cell(path: str, found: Difference | None) -> str:
         if found is None:
             return ""
         difference, interval = difference_cells(path, found, {}, valid=summary["valid"]).values()
-        return difference if interval == "n/a" else f"{difference} ({interval})"
+        verdict = _verdict(path, found, summary)
+        if verdict in ("better", "worse"):
+            difference += f" {verdict}"
+        if interval == "n/a":
+            return f"{difference} ({verdict})" if verdict.startswith("seems") else difference
+        return f"{difference} ({interval})"
 
     name = namer(overall_rows(summary))
     paths = {figure.label: figure.path for figure in COMPARED if figure.label in labels}
     rows = (
         (
             name(entry),
-            {figure: cell(path, entry["figures"].get(path)) for figure, path in paths.items()}
+            {figure: cell(path, _change(entry, path)) for figure, path in paths.items()}
             | _words(entry, paths.get("Delay", "")),
         )
         for entry in _entries(summary)
         if entry["figures"].keys() & paths.values()
     )
     return _table(summary, title, rows)
+
+
+def _change(entry: Figures, path: str) -> Difference | None:
+    """The summary keeps clean minus stressed. A change is read the other way, as in `compare`."""
+    if (found := entry["figures"].get(path)) is None:
+        return None
+    keys = ("clean", "stressed", "difference", "low", "high")
+    return Difference(*(found[key] for key in keys)).reversed()
+
+
+def _verdict(path: str, found: Difference, summary: Summary) -> str:
+    if not summary["valid"] and rests_on_timing(path):
+        return "not judged"
+    if found.low is not None:
+        return VERDICTS[found.lead(path)]
+    # With too few clips for an interval, the reader is still told which way it went.
+    lead = structs.replace(found, low=found.difference, high=found.difference).lead(path)
+    return f"seems {VERDICTS[lead]}" if lead else VERDICTS[0]
 
 
 def _entries(summary: Summary) -> list[Figures]:
@@ -84,18 +110,16 @@ def _words(entry: Figures, path: str) -> Cells:
     return {"Words": f"{entry['paired_words']:,}" * is_delay}
 
 
-def difference_cells(
-    path: str, found: dict[str, Any], sides: Cells, *, valid: bool, heading: str = "Difference"
-) -> Cells:
-    """`sides` gives the key in `found` for each side's column."""
+def difference_cells(path: str, found: Difference, sides: Cells, *, valid: bool) -> Cells:
+    """`sides` gives the field of `found` for each side's column."""
     unit = unit_of(path)
-    low, high = (written(found[end], unit, signed=True) for end in ("low", "high"))
+    low, high = (written(end, unit, signed=True) for end in (found.low, found.high))
     if low.partition(" ")[2] == high.partition(" ")[2]:
         low = low.partition(" ")[0]
-    cells = {column: written(found[key], unit) for column, key in sides.items()}
+    cells = {column: written(getattr(found, side), unit) for column, side in sides.items()}
     if not valid and rests_on_timing(path):
-        return cells | {heading: "not judged", "95% interval": "n/a"}
+        return cells | {"Change": "not judged", "95% interval": "n/a"}
     return cells | {
-        heading: written(found["difference"], unit, signed=True),
-        "95% interval": "n/a" if found["low"] is None else f"{low} to {high.removesuffix(' pt')}",
+        "Change": written(found.difference, unit, signed=True),
+        "95% interval": "n/a" if found.low is None else f"{low} to {high.removesuffix(' pt')}",
     }

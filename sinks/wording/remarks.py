@@ -47,6 +47,22 @@ def validity(summary: Summary) -> str:
     return f"Valid run: 99% of audio frames left within {lateness['p99']:g} ms of their time."
 
 
+def validity_meaning(summary: Summary) -> str:
+    """What "valid run" means, for a reader who has not met the harness."""
+    if not summary["valid"]:
+        return (
+            "The run is invalid because captionbench itself fell short, so its delays say nothing "
+            "of the endpoint. Word errors still stand."
+        )
+    if summary["harness"]["send_lateness_ms"]["count"]:
+        return (
+            "The run is valid: captionbench sent the audio on time, so the delays are not its own."
+        )
+    if any(row["route"] == "logged" for row in summary["results"]):
+        return validity(summary)
+    return "The run is valid: no fault of captionbench's own is in these figures."
+
+
 def warnings(summary: Summary) -> list[str]:
     """What went wrong."""
     rows = overall_rows(summary)

@@ -203,11 +203,12 @@ def _per_clip(row: Row, text: Written) -> Reading:
 
 def _critical(critical: CriticalFigures) -> Reading:
     total, by_rule = critical["total"], critical["found_by_rule"]
+    wrong = total - critical["canonical"]
     clips, all_right = critical["clips"], critical["clips_all_right"] or 0
     return Reading(
         "Critical",
-        f"{total - critical['canonical']:,} wrong",
-        f"of {counted(total, 'value')} such as times, doses and names",
+        written(critical["canonical_recall"], "share"),
+        f"right; {wrong:,} wrong of {counted(total, 'value')} such as doses and names",
         f"{critical['canonical']:,} right, {critical['strict']:,} exactly as written"
         + f"; {by_rule:,} found by rule" * bool(by_rule)
         + f"; all right in {all_right:.1%} of {clips:,} clips" * (clips > 1),

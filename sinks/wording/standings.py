@@ -5,7 +5,7 @@ from captionbench.harness.scoring.declared import declaration
 from captionbench.harness.scoring.differences.paired import LEAST_CLIPS
 from captionbench.harness.scoring.differences.ranking import RANKED_BY
 from captionbench.harness.scoring.row_paths import figures, has_transcript, identity, overall_rows
-from captionbench.harness.scoring.summary import Row, Summary
+from captionbench.harness.scoring.summary import Ranked, Row, Summary
 
 HOW_RANKED = (
     "Ranked by on-time share, then spoken WER, delay and final delay. Endpoints that do not "
@@ -13,9 +13,14 @@ HOW_RANKED = (
 )
 
 
-def rank_of(row: Row, summary: Summary) -> int | None:
+def place_of(row: Row, summary: Summary) -> Ranked | None:
     named = identity(row).items()
-    return next((each["rank"] for each in summary["ranking"] if named <= each.items()), None)
+    return next((each for each in summary["ranking"] if named <= each.items()), None)
+
+
+def rank_of(row: Row, summary: Summary) -> int | None:
+    place = place_of(row, summary)
+    return place["rank"] if place else None
 
 
 def leading_rows(summary: Summary) -> list[Row]:

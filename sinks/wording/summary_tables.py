@@ -27,7 +27,6 @@ _OF_THE_SOUND = {
     "Uncaptioned": ("uncaptioned_speech.share", "of the speech"),
     "Misfit": ("misfit.share", "of the time, the captions were not of the sound"),
 }
-_COMMON_ERRORS = 10
 _DELAYS = {figure.path.rpartition(".")[0]: figure.until for figure in FIGURES if figure.until}
 
 
@@ -182,11 +181,15 @@ def error_kinds(summary: Summary) -> Table:
 
 def common_errors(summary: Summary) -> Table:
     def cells(row: Row) -> Iterator[tuple[Cells, Cells]]:
-        for entry in row["accuracy"]["common_errors"][:_COMMON_ERRORS]:
+        for entry in row["accuracy"]["common_errors"]:
             said, shown = (entry[side] or "(nothing)" for side in ("reference", "shown"))
             yield {"Said": said, "Shown": shown}, {"Times": f"{entry['times']:,}"}
 
-    return _by_row("Commonest errors", summary, cells)
+    counts = [row["accuracy"] for row in overall_rows(summary)]
+    listed = sum(entry["times"] for each in counts for entry in each["common_errors"])
+    total = sum(each["substitutions"] + each["deletions"] + each["insertions"] for each in counts)
+    note = f"These account for {listed:,} of the {total:,} word errors." * (listed < total)
+    return _by_row("Commonest errors", summary, cells, note)
 
 
 def critical_types(summary: Summary) -> Table:

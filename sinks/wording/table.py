@@ -18,6 +18,7 @@ class Table:
     numbers: frozenset[str] = frozenset()  # the columns that are aligned to the right
     note: str = ""
     meanings: Mapping[str, str] = field(default_factory=dict)  # by column
+    links: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by column, for each row
 
     @classmethod
     def of(
@@ -57,6 +58,10 @@ class Table:
             f"{name}: {text}." for name, text in self.meanings.items() if name in self.header
         )
         return " ".join([*meanings, self.note]).strip()
+
+    def column(self, name: str) -> list[str]:
+        """Empty if there is no such column."""
+        return [row[self.header.index(name)] for row in self.rows] if name in self.header else []
 
     def is_number(self, column: int) -> bool:
         return self.header[column] in self.numbers

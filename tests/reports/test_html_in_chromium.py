@@ -117,7 +117,7 @@ def test_the_first_screen_says_whether_the_endpoint_is_good_enough(page):
     for text in ("✓ Valid run", "1 of 1 requirement not met", "contains audio and transcripts"):
         expect(page.get_by_text(text)).to_be_in_viewport()
     for name in ("On time", "Delay", "Word errors", "Critical"):
-        expect(page.locator("dt", has_text=name).last).to_be_in_viewport()
+        expect(page.locator(".readings dt", has_text=name).first).to_be_in_viewport()
 
 
 def test_every_chart_is_drawn(page):

@@ -1,4 +1,4 @@
-"""Clean minus stressed on the console: keywords, intents, and a dataset's own stressors."""
+"""The change under stress on the console: keywords, intents, and a dataset's own stressors."""
 
 import io
 from dataclasses import replace
@@ -27,7 +27,9 @@ def test_keywords_and_intents_are_shown_where_there_are_any(tmp_path):
     labelled = [structs.replace(each, keyword="go", intent="clean") for each in clips(4)]
     for name, references in {"labelled": labelled, "plain": clips(4)}.items():
         stored_run(tmp_path / name, references, {"e": endpoint}, ("clean", "noise"))
-    assert "noise +25.0 pt +100.0 pt" in printed(captionbench.score(tmp_path / "labelled").summary)
+    assert "noise -25.0 pt -100.0 pt (seems worse) (seems worse)" in printed(
+        captionbench.score(tmp_path / "labelled").summary
+    )
     assert "Keywords" not in printed(captionbench.score(tmp_path / "plain").summary)
 
 
@@ -43,7 +45,7 @@ def test_a_datasets_own_stressors_are_pooled_and_the_runs_own_stress_is_not(tmp_
     assert (pooled["conditions"], pooled["clips"]) == (["rate", "reverb"], 10)
     wer = {"clean": 0, "stressed": 0.375, "difference": -0.375, "low": -0.375, "high": -0.375}
     assert pooled["figures"]["accuracy.wer"] == wer
-    assert "all stressors +37.5 pt" in printed(summary)
+    assert "all stressors -37.5 pt worse" in printed(summary)
 
 
 def test_a_stressor_is_one_that_only_the_dataset_asked_for(tmp_path):

@@ -73,7 +73,7 @@ def test_stress_is_set_against_clean_with_its_caveat(tmp_path):
     run = stored_run(tmp_path / "run", clips(10), {"a": slower_in_noise}, conditions, notes=(note,))
     result = captionbench.score(run, require="on_time.2 >= 90%")
     text = words(printed(result.summary, result.checks))
-    assert "noise:street,snr=5 +100.0 pt -1.50 s +0.0 pt (+100.0 to +100.0)" in text
+    assert "noise:street,snr=5 -100.0 pt worse +1.50 s worse +0.0 pt (-100.0 to -100.0)" in text
     assert "no claim about any group of speakers" in text
     assert note in text
     assert "FAIL on_time.2 >= 90%: 0.0% (a, noise:street,snr=5, human speech)" in text
@@ -86,7 +86,7 @@ def test_a_difference_in_delay_says_how_few_words_it_rests_on(tmp_path):
 
     run = stored_run(tmp_path / "run", clips(1), {"a": deaf_in_noise}, ("clean", "noisy"))
     text = words(printed(captionbench.score(run).summary))
-    assert "noisy +75.0 pt +0 ms -75.0 pt 1 Words:" in text
+    assert "noisy -75.0 pt +0 ms +75.0 pt 1 (seems worse) (seems worse) Words:" in text
 
 
 def test_a_narrow_terminal_loses_lesser_figures_before_it_breaks_a_name(tmp_path):

@@ -52,7 +52,7 @@ def test_endpoints_that_do_not_clearly_differ_share_a_rank(tmp_path):
     assert ranks(captionbench.score(run).summary) == {"good": 1, "same": 1, "slip": 1, "slow": 4}
     assert [rank for rank, _ in captionbench.compare(run).ranking()] == [1, 1, 1, 4]
     rebuild_reports(run)
-    assert "3 of 4 share first place" in (run / "report.html").read_text("utf-8")
+    assert "good, same and slip share first place" in (run / "report.html").read_text("utf-8")
 
 
 def test_a_right_amount_in_words_ranks_above_a_wrong_one_in_digits(tmp_path):

@@ -16,6 +16,7 @@ from captionbench.api.search.bisection import (
     failed_streams,
     judge,
 )
+from captionbench.api.stored.report import write_reports
 from captionbench.harness import limits
 from captionbench.harness.engine.plan import TAIL_S
 from captionbench.harness.errors import InputError
@@ -25,6 +26,7 @@ from captionbench.harness.run.curve import Curve, CurvePoint
 
 _HOLD_S = 30.0
 _CLOSE_ENOUGH = 0.05
+_MOST_STREAMS_REPORTED = 64  # but for the edge, since a large run is slow to read again
 
 
 def find_capacity(job: Job, fewest: int, most: int) -> SearchOutcome:
@@ -63,6 +65,9 @@ def find_capacity(job: Job, fewest: int, most: int) -> SearchOutcome:
         first_failing=failing.value if failing and not ours else None,
         conclusion=_conclusion(holding, failing, interruption),
     )
+    for point in search.points if scenario.report else ():
+        if point.value <= _MOST_STREAMS_REPORTED or point in (holding, failing):
+            write_reports(folder / point.run)
     finding = SearchOutcome(curve, folder, conclusive=not ours and not interruption)
     finding.save(scenario.report)
     return finding

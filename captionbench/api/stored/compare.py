@@ -22,7 +22,7 @@ from captionbench.harness.scoring.differences.paired import (
     pair,
     side_by_side,
 )
-from captionbench.harness.scoring.differences.ranking import ranked_by, ranks
+from captionbench.harness.scoring.differences.ranking import ranked
 from captionbench.harness.scoring.fold import empty_row
 from captionbench.harness.scoring.requirements import (
     Check,
@@ -36,8 +36,10 @@ from captionbench.harness.scoring.requirements import (
 )
 from captionbench.harness.scoring.row_paths import has_transcript, overall_rows, setting_of
 from captionbench.harness.scoring.summary import Row, Summary
+from captionbench.scenarios.stress.explanation import explain_conditions
 from captionbench.sinks.comparison.model import Comparison, Contender, Contrast
 from captionbench.sinks.files.junit import write_junit
+from captionbench.sinks.html.links import REPORT_FILE
 from captionbench.sinks.wording.blind_spots import blind_spots
 from captionbench.sinks.wording.found import NO_TRANSCRIPT
 from captionbench.sinks.wording.remarks import STRESS_CAVEAT, route_notes
@@ -78,6 +80,7 @@ class _Run:
     name: str
     summary: Summary
     clips: PairedClips
+    folder: Path | None
 
     @property
     def rows(self) -> list[Row]:
@@ -132,7 +135,7 @@ def compare(
     for name, source in _with_every_vocabulary(sources).items():
         progress(f"Scoring {name}")
         clips = PairedClips(source.info.scoring)
-        runs.append(_Run(name, source.fold(None if untold else clips.add), clips))
+        runs.append(_Run(name, source.fold(None if untold else clips.add), clips, source.folder))
     candidates = [
         (run, row)
         for run in runs[1:] or runs
@@ -150,6 +153,7 @@ def compare(
         notes=list(_notes(sources, runs, conditions)),
         problems=[f"{run.name}: {each}" for run in runs for each in Result(run.summary).problems],
         checks=[check for each in requirements for check in _checks(each, contrasts)],
+        conditions=explain_conditions(conditions),
     )
     if gate.junit:
         write_junit(Path(gate.junit), comparison.checks, comparison.problems)
@@ -209,7 +213,11 @@ def _entry(run: _Run, row: Row) -> Contender:
     several = len({each["endpoint"] for each in run.rows}) > 1
     name = f"{run.name}/{row['endpoint']}" if several else run.name
     return Contender(
-        name, row | {"endpoint": name}, run.summary["valid"], complete=run.summary["complete"]
+        name,
+        row | {"endpoint": name},
+        run.summary["valid"],
+        complete=run.summary["complete"],
+        report=run.folder and run.folder / REPORT_FILE,
     )
 
 
@@ -221,10 +229,9 @@ def _ranked(runs: Sequence[_Run], seed: int) -> list[Contender]:
         if entry.valid and has_transcript(entry.row):
             rivals.setdefault(setting_of(entry.row), []).append(at)
     for places in rivals.values():
-        by = ranked_by([contenders[at].row for at in places])
-        sides = [entries[at][1] for at in places]
-        for at, rank in zip(places, ranks(sides, seed, by), strict=True):
-            contenders[at] = replace(contenders[at], rank=rank)
+        rows, sides = [contenders[at].row for at in places], [entries[at][1] for at in places]
+        for at, found in zip(places, ranked(rows, sides, seed), strict=True):
+            contenders[at] = replace(contenders[at], rank=found["rank"], against=found["against"])
     return contenders
 
 

@@ -10,12 +10,13 @@ from captionbench.api.stored.result import Result
 from captionbench.api.stored.source import Source
 from captionbench.harness.errors import HarnessError
 from captionbench.harness.progress import Progress, silent
-from captionbench.harness.run.curve import CURVE_FILE, read_curve
+from captionbench.harness.run.curve import CURVE_FILE, Curve, read_curve
 from captionbench.harness.run.folder import RunFolder
 from captionbench.harness.scoring.requirements import check_requirements
 from captionbench.harness.scoring.summary import Summary
 from captionbench.harness.scoring.verdicts import ClipVerdict
-from captionbench.sinks.comparison.curve_report import write_curve_report
+from captionbench.scenarios.stress.explanation import explain_conditions, varied_number
+from captionbench.sinks.comparison.curve_report import Varied, write_curve_report
 from captionbench.sinks.registry import REPORTS
 from captionbench.sinks.sink import Findings, ReportSource
 
@@ -40,11 +41,21 @@ def rebuild_reports(
     if len(paths) == 1 and Path(paths[0], CURVE_FILE).is_file():
         curve = read_curve(Path(paths[0]))
         with writing_into(out or Path(paths[0])) as folder:
-            return write_curve_report(curve, folder)
+            return write_curve_report(curve, _varied(curve), Path(paths[0]), folder)
     source = open_source(*paths, rescoring=rescoring, progress=progress)
     beside = Path(f"{Path(paths[-1]).resolve().stem}-report")
     with writing_into(out or source.folder or beside) as folder:
         return _write(source, folder, None, require, every_stream)
+
+
+def _varied(curve: Curve) -> Varied:
+    conditions = [row["condition"] for point in curve.points for row in point.rows]
+    if curve.kind == "capacity":
+        return Varied("streams at once")
+    number = varied_number(conditions[0], curve.setting) if conditions else None
+    if number is None:
+        return Varied(curve.setting)
+    return Varied(number.name, number.unit, explain_conditions(conditions[:1]))
 
 
 @contextmanager
@@ -66,7 +77,11 @@ def _write(
     every_stream: bool = False,
 ) -> list[Path]:
     requirements = source.requirements(require or source.info.options.get("require", ()))
-    origin = ReportSource(source.info, RunFolder(source.folder) if source.folder else None)
+    origin = ReportSource(
+        source.info,
+        RunFolder(source.folder) if source.folder else None,
+        explain_conditions(source.info.conditions),
+    )
     sinks = [kind(origin, out) for kind in REPORTS]
 
     def on_clip(clip: ClipVerdict) -> None:

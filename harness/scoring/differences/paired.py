@@ -2,7 +2,6 @@
 
 from bisect import insort
 from collections.abc import Iterator, Sequence
-from itertools import chain
 from statistics import NormalDist
 
 import numpy as np
@@ -35,6 +34,10 @@ class Difference(Struct, frozen=True):
     difference: float
     low: float | None = None
     high: float | None = None
+
+    def reversed(self) -> "Difference":
+        ends = () if self.low is None or self.high is None else (0 - self.high, 0 - self.low)
+        return Difference(self.right, self.left, 0 - self.difference, *ends)
 
     def lead(self, path: str) -> int:
         """1 if `left` is clearly the better, -1 if `right` is, and otherwise 0."""
@@ -149,19 +152,27 @@ def side_by_side(left: Row, right: Row) -> Paired:
     return Paired(0, 0, differences)
 
 
-def first_clear_lead(left: Side, right: Side, seed: int, paths: Sequence[str]) -> int:
-    """The `Difference.lead` of the first figure that has one, as `pair` would find it."""
+def deciding_difference(
+    left: Side, right: Side, seed: int, paths: Sequence[str]
+) -> tuple[str, Difference] | None:
+    """The first figure with a `lead`, as `pair` would find it, or else the first that differs."""
     if (samples := _samples(left, right)) is None:
-        return 0
-    mine = samples[0]
-    for path in (path for path in paths if mine.clips_behind(path) >= LEAST_CLIPS):
-        weightings = chain([np.ones(mine.clips)], _resamples(mine.clips, seed))
-        draws = np.array([[each.figure(path, w) for each in samples] for w in weightings], float)
-        whole, *resampled = draws[:, 0] - draws[:, 1]
-        interval = _interval(np.array(resampled), mine.clips_behind(path))
-        if interval and (lead := Difference(draws[0, 0], draws[0, 1], whole, *interval).lead(path)):
-            return lead
-    return 0
+        return None
+    clips, unclear = samples[0].clips, []
+    for path in paths:
+        one, other = (each.figure(path, np.ones(clips)) for each in samples)
+        if one is None or other is None:
+            continue
+        interval = None
+        if (behind := samples[0].clips_behind(path)) >= LEAST_CLIPS:
+            weightings = _resamples(clips, seed)
+            draws = np.array([[s.figure(path, w) for s in samples] for w in weightings], float)
+            interval = _interval(draws[:, 0] - draws[:, 1], behind)
+        found = Difference(one, other, _rounded(one - other), *interval or ())
+        if found.lead(path):
+            return path, found
+        unclear.append((path, found))
+    return min(unclear, key=lambda each: not each[1].difference, default=None)
 
 
 def _samples(left: Side, right: Side) -> tuple[Sample, Sample] | None:

@@ -3,11 +3,16 @@
 from collections.abc import Sequence
 from itertools import combinations
 
-from captionbench.harness.scoring.differences.paired import PairedClips, Side, first_clear_lead
+from captionbench.harness.scoring.differences.paired import (
+    Difference,
+    PairedClips,
+    Side,
+    deciding_difference,
+)
 from captionbench.harness.scoring.row_paths import setting_of
 from captionbench.harness.scoring.rows.timing import ON_TIME
 from captionbench.harness.scoring.scorers.accuracy import LEADING_WER
-from captionbench.harness.scoring.summary import Ranked, Row
+from captionbench.harness.scoring.summary import Margin, Ranked, Row
 
 RANKED_BY = (ON_TIME, LEADING_WER, "latency_ms.settled.p50", "latency_ms.final.p50")
 
@@ -17,16 +22,41 @@ def ranked_by(rows: Sequence[Row]) -> tuple[str, ...]:
     return RANKED_BY if len({row["timeline"] for row in rows}) < 2 else (LEADING_WER,)
 
 
-def ranks(sides: Sequence[Side], seed: int, by: tuple[str, ...] = RANKED_BY) -> list[int]:
-    """One more than the number of others that are clearly better.
+def ranked(rows: Sequence[Row], sides: Sequence[Side], seed: int) -> list[Ranked]:
+    """A rank is one more than the number of others that are clearly better.
 
     Between two, the first figure in which they clearly differ decides.
     """
-    beaten = [0] * len(sides)
-    for one, other in combinations(range(len(sides)), 2):
-        if lead := first_clear_lead(sides[one], sides[other], seed, by):
-            beaten[other if lead > 0 else one] += 1
-    return [1 + count - min(beaten) for count in beaten]
+    beaten = [0] * len(rows)
+    against: list[dict[str, Margin]] = [{} for _ in rows]
+    for one, other in combinations(range(len(rows)), 2):
+        if decided := deciding_difference(sides[one], sides[other], seed, ranked_by(rows)):
+            path, found = decided
+            against[one][rows[other]["endpoint"]] = _margin(path, found)
+            against[other][rows[one]["endpoint"]] = _margin(path, found.reversed())
+            if lead := found.lead(path):
+                beaten[other if lead > 0 else one] += 1
+    return [
+        Ranked(
+            endpoint=row["endpoint"],
+            condition=row["condition"],
+            speech=row["speech"],
+            rank=1 + count - min(beaten),
+            against=margins,
+        )
+        for row, count, margins in zip(rows, beaten, against, strict=True)
+    ]
+
+
+def _margin(path: str, found: Difference) -> Margin:
+    return Margin(
+        figure=path,
+        this=found.left,
+        other=found.right,
+        difference=found.difference,
+        low=found.low,
+        high=found.high,
+    )
 
 
 def ranking(rows: Sequence[Row], clips: PairedClips, seed: int) -> list[Ranked]:
@@ -35,12 +65,8 @@ def ranking(rows: Sequence[Row], clips: PairedClips, seed: int) -> list[Ranked]:
     for row in (row for row in rows if row["subset"] is None):
         rivals.setdefault(setting_of(row), []).append(row)
     return [
-        Ranked(
-            endpoint=row["endpoint"], condition=row["condition"], speech=row["speech"], rank=rank
-        )
+        each
         for group in rivals.values()
         if len(group) > 1
-        for row, rank in zip(
-            group, ranks(list(map(clips.side, group)), seed, ranked_by(group)), strict=True
-        )
+        for each in ranked(group, list(map(clips.side, group)), seed)
     ]

@@ -19,7 +19,7 @@ FIGURES = (
         f"The timed words that were right on screen within {HEADLINE_S} s of their end, to stay",
         by_the_clock=True,
         label="On time",
-        words=f"right within {HEADLINE_S} s",
+        words=f"share of words right within {HEADLINE_S} s",
         better="higher",
         headline=True,
         exported=True,
@@ -27,7 +27,7 @@ FIGURES = (
     Figure(
         "on_time.*",
         "share",
-        "The same within 1, 3 or 5 s",
+        "The timed words that were right on screen within so many seconds: 1, 2, 3 or 5",
         by_the_clock=True,
         exported=True,
         names="[0-9.]+",
@@ -42,7 +42,7 @@ FIGURES = (
     *delay(
         "latency_ms.settled",
         "a word stays",
-        "From a right word's end until it last appeared, to stay",
+        "From a right word's end until it was on screen and was not rewritten again",
         Figure(
             "p50",
             "ms",
@@ -51,7 +51,9 @@ FIGURES = (
             better="lower",
             headline=True,
         ),
-        Figure("p95", "ms", "", "p95", better="lower", headline=True),
+        Figure(
+            "p95", "ms", "95% of the delays were this or less", "p95", better="lower", headline=True
+        ),
         short="settled",
         exported=True,
     ),
@@ -59,7 +61,7 @@ FIGURES = (
     *delay(
         "latency_ms.final",
         "a word is final",
-        "From a right word's end until it had settled and its segment was final",
+        "From a right word's end until it had settled and the endpoint had marked it as final",
         Figure(
             "p50",
             "ms",

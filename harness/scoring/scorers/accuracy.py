@@ -203,7 +203,7 @@ FIGURES = (
     Figure(
         "wer",
         "share",
-        "Word error rate: substitutions, deletions and insertions over reference words",
+        "Word error rate: wrong, dropped and extra words, as a share of the words said",
         label="WER",
         better="lower",
         short="wer",
@@ -212,7 +212,7 @@ FIGURES = (
     Figure(
         "wer_spoken",
         "share",
-        'The same as words are spoken, so that "50 mg" is "fifty milligrams"',
+        'Word errors by how the words are said, so that "50 mg" is "fifty milligrams"',
         short="wer_spoken",
         exported=True,
     ),

@@ -17,6 +17,21 @@
     });
   }
 
+  // Paper is another width, and there is no time to draw again, so the drawing is scaled to it.
+  function makeScalable(chart) {
+    for (const svg of chart.querySelectorAll("svg.main-svg")) {
+      svg.setAttribute("viewBox", `0 0 ${svg.getAttribute("width")} ${svg.getAttribute("height")}`);
+    }
+  }
+
+  // A point's `customdata` is the address of its report.
+  function followLinks(chart) {
+    const link = ({ points }) => points[0].customdata;
+    chart.on("plotly_click", (event) => link(event) && location.assign(link(event)));
+    chart.on("plotly_hover", (event) => chart.classList.toggle("on-link", Boolean(link(event))));
+    chart.on("plotly_unhover", () => chart.classList.remove("on-link"));
+  }
+
   const charts = [...document.querySelectorAll(".chart")];
   if (charts.length) await painted().then(loadPlotly);
   const distance = (chart) => Math.abs(chart.getBoundingClientRect().top);
@@ -26,6 +41,9 @@
     const { data, layout } = JSON.parse(chart.dataset.figure);
     layout.font.family = getComputedStyle(chart).fontFamily;
     await Plotly.newPlot(chart, data, layout, { displayModeBar: false, responsive: true });
+    makeScalable(chart);
+    chart.on("plotly_afterplot", () => makeScalable(chart));
+    followLinks(chart);
     await new Promise((resume) => setTimeout(resume));
   }
   document.body.dataset.charts = "drawn";

@@ -5,11 +5,13 @@
   const excerpts = JSON.parse(byId("excerpts").textContent);
   const [picker, playButton, position, speed] = ["excerpt", "play", "position", "speed"].map(byId);
   const LEAD_IN_S = 0.5;
+  const STEPS_S = { ArrowLeft: -1, ArrowRight: 1, ArrowDown: -1, ArrowUp: 1 };
   const audio = new Audio();
   let excerpt, panels, said;
   let loadedAudio = null;
   let now = 0;
   let frame = null;
+  let jumpedFrom = null;
 
   function make(tag, className, ...children) {
     const element = document.createElement(tag);
@@ -135,7 +137,7 @@
   function play() {
     if (now >= excerpt.end) now = excerpt.start;
     let before = performance.now();
-    const step = () => {
+    const advance = () => {
       const time = performance.now();
       // Sound sets the pace while there is some; captions go on arriving after it ends.
       const sounding = !audio.paused && audio.readyState >= audio.HAVE_CURRENT_DATA;
@@ -145,10 +147,10 @@
       [now, before] = [Math.min(next, excerpt.end), time];
       if (soundBegins) syncAudio();
       draw(true);
-      if (now < excerpt.end) frame = requestAnimationFrame(step);
+      if (now < excerpt.end) frame = requestAnimationFrame(advance);
       else pause();
     };
-    frame = requestAnimationFrame(step);
+    frame = requestAnimationFrame(advance);
     playButton.textContent = "Pause";
     syncAudio();
   }
@@ -164,20 +166,69 @@
     panels = excerpt.playings.map(panel);
     byId("playings").replaceChildren(...panels.map((view) => view.element));
     seek(time, true);
+    remember();
+  }
+
+  // Going Back may load the page anew, and it then opens where it was.
+  function remember() {
+    history.replaceState({ excerpt: picker.value, time: now }, "");
+  }
+
+  function step(event) {
+    const { key, target, altKey, ctrlKey, metaKey } = event;
+    const isSideways = key === "ArrowLeft" || key === "ArrowRight";
+    if (altKey || ctrlKey || metaKey || target.tagName === "SELECT") return;
+    if (!(key in STEPS_S) || !(isSideways || target === position)) return;
+    event.preventDefault();
+    seek(now + STEPS_S[key], true);
+  }
+
+  function pauseWhileHeld() {
+    if (frame === null) return;
+    pause();
+    const held = new AbortController();
+    const release = () => {
+      held.abort();
+      if (now < excerpt.end) play();
+    };
+    for (const name of ["pointerup", "pointercancel"]) {
+      addEventListener(name, release, { signal: held.signal });
+    }
+  }
+
+  function jump(button) {
+    const { excerpt: index, time, endpoint } = button.dataset;
+    history.pushState(null, "", "#replay"); // Before scrolling, so that Back returns to the list.
+    jumpedFrom = button;
+    open(index, time - LEAD_IN_S);
+    const view = panels.find(({ playing }) => playing.endpoint === endpoint) ?? panels[0];
+    view.element.classList.toggle("chosen", panels.length > 1);
+    byId("replay").scrollIntoView();
+    if (view.text.parentElement.getBoundingClientRect().bottom > innerHeight) {
+      view.element.scrollIntoView();
+    }
+    playButton.focus({ preventScroll: true });
+    play();
+  }
+
+  function onTravel() {
+    pause();
+    remember();
+    jumpedFrom?.focus({ preventScroll: true });
+    jumpedFrom = null;
   }
 
   picker.onchange = () => open(picker.value);
   playButton.onclick = () => (frame === null ? play() : pause());
   position.oninput = () => seek(Number(position.value), true);
+  position.onpointerdown = pauseWhileHeld;
+  position.onchange = remember;
   speed.onchange = syncAudio;
+  byId("replay").onkeydown = step;
   addEventListener("DOMContentLoaded", syncAudio);
-  for (const button of document.querySelectorAll("button.jump")) {
-    button.onclick = () => {
-      open(button.dataset.excerpt, button.dataset.time - LEAD_IN_S);
-      byId("replay").scrollIntoView();
-      playButton.focus({ preventScroll: true });
-      play();
-    };
-  }
-  open(picker.value);
+  addEventListener("popstate", onTravel);
+  addEventListener("pagehide", pause);
+  for (const button of document.querySelectorAll("button.jump")) button.onclick = () => jump(button);
+  const before = history.state?.excerpt in excerpts ? history.state : { excerpt: picker.value };
+  open(before.excerpt, before.time);
 })();

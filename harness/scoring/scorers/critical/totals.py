@@ -52,7 +52,7 @@ FIGURES = (
         "share",
         "Values that were right, harmless rewrites allowed. The JSON holds their count",
         label="Critical",
-        words="share of values right",
+        words="share right, of values such as doses and names",
         better="higher",
         headline=True,
         exported=True,
