@@ -12,7 +12,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace as with_fields
 from heapq import merge
-from itertools import cycle, islice
+from itertools import count, cycle, islice
 from pathlib import Path
 
 import numpy as np
@@ -149,9 +149,9 @@ def planted_gaps(words: Sequence[Word], rng: np.random.Generator) -> list[Span]:
     return gaps
 
 
-def gaps(material: Sources, minutes: float) -> bool:
+def gaps(material: Sources, minutes: float, first_seed: int) -> bool:
     seconds = planted = found = false = misfits = 0
-    for seed in range(1, 100):
+    for seed in count(first_seed):
         clip, (name, fault) = channel(material, seed), [*_FAULTS.items()][seed % 2]
         holes = planted_gaps(clip.reference.words, np.random.default_rng(seed))
         words = [w for w in clip.reference.words if not overlap_s(holes, Span(w.start, w.end))]
@@ -269,12 +269,13 @@ def main() -> None:
     parser.add_argument("--only", choices=["delay", "gaps", "misfits", "noise", "languages"])
     parser.add_argument("--speech", choices=SPEECH, default="held out")
     parser.add_argument("--minutes", type=float, default=60)
+    parser.add_argument("--seed", type=int, default=11, help="of the first programme with gaps")
     arguments = parser.parse_args()
     data = Path(os.environ["CAPTIONBENCH_TEST_DATA"])
     material = sources(arguments.games, data, arguments.speech)
     parts = {
         "delay": lambda: delay(material),
-        "gaps": lambda: gaps(material, arguments.minutes),
+        "gaps": lambda: gaps(material, arguments.minutes, arguments.seed),
         "misfits": lambda: misfits(material),
         "noise": lambda: noise(material, data),
         "languages": lambda: languages(material, arguments.games, data),

@@ -10,7 +10,7 @@ from captionbench.scenarios.finding.beyond_chance import LATEST_S
 from captionbench.scenarios.finding.gaps import UnfoundWord, gaps_in
 from captionbench.scenarios.finding.misfits import StillScreens, UnfoundRun
 from captionbench.scenarios.finding.open_words import SoughtWord
-from captionbench.scenarios.finding.sound import IS_SPEECH, HeldSound, frame_at
+from captionbench.scenarios.finding.sound import HeldSound, frame_at
 
 REMEMBERED_S = 100.0
 _RECENT_WORDS = 20
@@ -70,7 +70,7 @@ class Account:
         decided = min(decided, max(now - max(self.delays_s, default=0), found_until))
 
         first = frame_at(since + _UNDECIDED_S * 3)
-        speech = self._sound.speech(first, frame_at(until)) >= IS_SPEECH
+        speech = self._sound.spoken(first, frame_at(until))
         whole, parts = [], []
         for gap in gaps_in(speech, first, self._found, unfound):
             last, end = self._last_gap, min(gap.end, decided)

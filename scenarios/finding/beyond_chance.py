@@ -5,6 +5,7 @@ Chance gives short runs, and so does a stock phrase in another programme's capti
 only if it is long, or if it has the delay of others that do.
 """
 
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from statistics import median
@@ -19,10 +20,11 @@ EARLIEST_S, LATEST_S = -12.0, 65.0  # single words stray a little beyond a delay
 # In nats. benchmarks/no_transcript.py shows what a change to these does.
 _CHANCE_LEAD, _SURE_LEAD = 38.0, 120.0
 _CHANCE_LEAD_A_PHONE, _MOST_PHONES = 4.0, 8
-_SLIP, _MOST_SLIPS = 25.0, 3  # for each word that is passed over
+_SLIP, _MOST_SLIPS = 25.0, 3  # for each word that is passed over; more end a run
 _A_RUN, _ALL_THERE_IS, _BEYOND_CHANCE = 140.0, 200.0, 500.0
 _DIP = 200.0  # ends a run
-_LEAST_LEAD, _LEAST_EVIDENCE = 30.0, -10.0
+_LEAST_LEAD = 30.0
+_LEAST_FIT = 1 / 3  # of what is usual in its run, in evidence a second
 _SAME_DELAY_S = 3.0
 _NEARLY_ALL = 0.7
 
@@ -58,24 +60,25 @@ def _runs(seen: Mapping[int, Sighting]) -> Iterator[_Run]:
     run: list[int] = []
     total = best = 0.0
     length = 0
-    for last, at in pairwise([-1, *seen]):
-        slips = min(at - last - 1, _MOST_SLIPS) if run else 0
-        chance = _CHANCE_LEAD + _CHANCE_LEAD_A_PHONE * min(seen[at].phones, _MOST_PHONES)
-        total += min(seen[at].lead, _SURE_LEAD) - chance - slips * _SLIP
+    for at, following in pairwise([*seen, sys.maxsize]):
+        slips = at - run[-1] - 1 if run else 0
+        sighting = seen[at]
+        chance = _CHANCE_LEAD + _CHANCE_LEAD_A_PHONE * min(sighting.phones, _MOST_PHONES)
+        total += min(sighting.lead, _SURE_LEAD) - chance - slips * _SLIP
         run.append(at)
         if total > best:
             best, length = total, len(run)
-        elif total <= max(best - _DIP, 0):
+        if total <= max(best - _DIP, 0) or following - at - 1 > _MOST_SLIPS:
             if best >= _A_RUN:
                 yield best, run[:length]
             run, total, best = [], 0.0, 0.0
-    if best >= _A_RUN:
-        yield best, run[:length]
 
 
 def _well_placed(run: Sequence[int], seen: Mapping[int, Sighting]) -> Iterator[int]:
+    fits = {at: seen[at].evidence / (seen[at].end - seen[at].start) for at in run}
+    least_fit = _LEAST_FIT * max(median(fits.values()), 0)
     pauses_s = [0, *(seen[later].start - seen[at].end for at, later in pairwise(run)), 0]
     for at, beside_s in zip(run, pairwise(pauses_s), strict=True):
-        is_there = seen[at].lead >= _LEAST_LEAD and seen[at].evidence >= _LEAST_EVIDENCE
+        is_there = seen[at].lead >= _LEAST_LEAD and fits[at] >= least_fit
         if is_there and is_likely(seen[at], max(beside_s)):
             yield at

@@ -104,7 +104,7 @@ class WordFinder:
         start = self._sound.first_frame if self._speech_told is None else self._speech_told
         while start is not None and (start := self._sound.next_frame(start)) < self._sound.until:
             stop = min(start + _WINDOW, self._sound.until)
-            for span in spans_of(self._sound.speech(start, stop) >= IS_SPEECH, start):
+            for span in spans_of(self._sound.spoken(start, stop), start):
                 yield SpeechHeard(now, self._stream, span.start, span.end)
             self._speech_told = start = stop
 
@@ -180,7 +180,7 @@ class WordFinder:
         if closed:
             self._words.close_through(words[closed - 1])
         gaps, misfits = self._account.faults(end_s, words[closed:], now, is_last=window.is_last)
-        speech = self._sound.speech(window.start, min(cut, window.sound_stop)) >= IS_SPEECH
+        speech = self._sound.spoken(window.start, min(cut, window.sound_stop))
         self._examined, self._has_tried = cut, False
         self._sound.forget(cut, frame_at(end_s - REMEMBERED_S))
         findings = tuple(found.values()), tuple(spans_of(speech, window.start))

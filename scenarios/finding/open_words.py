@@ -10,7 +10,7 @@ from captionbench.harness.run.records import CaptionsShown, Connected, Record, R
 from captionbench.harness.scoring.display.delivered import DisplayWords, Message
 from captionbench.harness.scoring.timing.screen import Screen
 from captionbench.harness.scoring.timing.segment import LinkWatch, Token
-from captionbench.harness.scoring.timing.tokens import UNSPOKEN, Reader, join_words
+from captionbench.harness.scoring.timing.tokens import UNSPOKEN, Reader, join_words, plain
 
 # Several times what anybody says while a word is sought. Past it, the oldest are let go.
 _MOST_TOKENS = 2_000
@@ -61,7 +61,7 @@ class OpenWords:
                 if not (tokens[0].text.startswith(UNSPOKEN) or _is_a_note(text)):
                     shown_at = max(token.since for token in tokens)
                     is_final = tokens[-1].final_at is not None
-                    more = may_be_sung, _replaced(tokens), count + stop
+                    more = may_be_sung, _replaced(text, tokens), count + stop
                     words.append(SoughtWord(text, shown_at, is_final, *more))
             count += len(segment.tokens)
         return words
@@ -84,7 +84,7 @@ class OpenWords:
                 self._close(ends.index(True, extra + _MOST_TOKENS // 4) + 1, at)
 
 
-def _replaced(tokens: Sequence[Token]) -> tuple[str, ...]:
+def _replaced(text: str, tokens: Sequence[Token]) -> tuple[str, ...]:
     """The latest first. Words that went together are given together, and one by one."""
     gone = [word for token in tokens for word in token.displaced or ()]
     gone.sort(key=lambda word: (-(word.died or 0), word.position))
@@ -92,4 +92,5 @@ def _replaced(tokens: Sequence[Token]) -> tuple[str, ...]:
     for _, words in groupby(gone, lambda word: word.died):
         together = [word.text for word in words]
         texts += [" ".join(together[:_MOST_REPLACED]), *together]
-    return tuple(dict.fromkeys(texts))[:_MOST_REPLACED]
+    others = (other for other in texts if plain(other) not in (plain(text), ()))
+    return tuple(dict.fromkeys(others))[:_MOST_REPLACED]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -15,11 +16,11 @@ from captionbench.scenarios.word_times.evidence import (
     Grain,
     evidence_for,
 )
-from captionbench.scenarios.word_times.grammar import grammar_of
+from captionbench.scenarios.word_times.grammar import chains_of, grammar_of
 from captionbench.scenarios.word_times.hearing import FRAMES_PER_S, HeardWindow
 from captionbench.scenarios.word_times.placement import Sighting
-from captionbench.scenarios.word_times.pronunciation import Phones, Ways, ways_to_say
-from captionbench.scenarios.word_times.search import Grammar, Trellis
+from captionbench.scenarios.word_times.pronunciation import Ways, ways_to_say
+from captionbench.scenarios.word_times.search import Chain, Grammar, Trellis
 
 _RIVAL_FRAMES = 35
 _MOST_PARTS = 600
@@ -28,6 +29,7 @@ _MARGIN_PARTS = 6
 # Prices in nats, lower than for a transcript: captions leave out words, and get others wrong.
 _GAP_PRICES = {STRAY_WORD: 15.0, OTHER_SPEECH: 60.0}
 _ONE_PART, _ANY_PARTS = 20.0, 45.0
+_MARGIN = 2.0  # by which a word must fit better than those that it replaced
 
 
 def sightings(
@@ -36,7 +38,7 @@ def sightings(
     """Where the best path puts each word that it takes in. Most may be there by chance.
 
     A wrong word often sounds nearly right, and often comes late, as a revision. It would pass for
-    a late right word, so a word has no evidence if one that it replaced fits the sound better.
+    a late right word, so a word has no evidence unless it fits better than those it replaced.
     """
     each = [(at, part) for at, w in enumerate(words) for part in ways_to_say(w.text, language)]
     each = each[:_MOST_PARTS]
@@ -44,28 +46,34 @@ def sightings(
         each = each[_likeliest(window, [part for _, part in each], language)]
     if not each:
         return {}
-    own = with_replaced = _grammar([part for _, part in each], FINE)
-    if any(words[at].replaced for at, _ in each):
-        parts = [(*part, *_ways_replaced(words[at], language)) for at, part in each]
-        with_replaced = _grammar(parts, FINE)
-    trellis = Trellis(with_replaced)
+    grammar = _grammar([part for _, part in each], FINE)
+    replaced = list(_chains_replaced(each, words, language))
+    parts = [[*own, *former] for own, former in zip(grammar.parts, replaced, strict=True)]
+    trellis = Trellis(replace(grammar, parts=parts))
     evidence = evidence_for(trellis.rows, window, FINE, language)
     found: dict[int, Sighting] = {}
     for leg in trellis.path(evidence, _RIVAL_FRAMES, open_ended=True):
         if leg.part is not None:
             word, frames = each[leg.part][0], window.frames[leg.frames]
             start, end = int(frames[0]) / FRAMES_PER_S, int(frames[-1] + 1) / FRAMES_PER_S
-            is_own = any(chain.states == leg.states for chain in own.parts[leg.part])
+            is_own = all(other.states != leg.states for other in replaced[leg.part])
             phones = len(leg.states) // len(FINE.states)
             seen = Sighting(start, end, leg.evidence if is_own else -math.inf, leg.lead, phones)
             found[word] = found[word].joined(seen) if word in found else seen
     return found
 
 
-def _ways_replaced(word: SoughtWord, language: str) -> Iterator[Phones]:
-    for text in word.replaced:
-        parts = [part for each in text.split() for part in ways_to_say(each, language)]
-        yield tuple(phone for ways in parts for phone in ways[0])
+def _chains_replaced(
+    each: Sequence[tuple[int, Ways]], words: Sequence[SoughtWord], language: str
+) -> Iterator[list[Chain]]:
+    parts = [part for _, part in each]
+    for number, (at, _) in enumerate(each):
+        said = [
+            [w[0] for t in text.split() for w in ways_to_say(t, language)]
+            for text in words[at].replaced
+        ]
+        ways = tuple(tuple(chain(*phones)) for phones in said)
+        yield [replace(one, price=-_MARGIN) for one in chains_of(parts, number, ways, FINE)]
 
 
 def _likeliest(window: HeardWindow, parts: Sequence[Ways], language: str) -> slice:

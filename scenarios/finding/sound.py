@@ -24,6 +24,7 @@ from captionbench.scenarios.word_times.phone_model import Floats
 Flags = NDArray[np.bool_]
 
 IS_SPEECH = 0.5  # the detector's probability
+_IS_SURE, _SURE_SHARE = 0.93, 0.05
 _BLOCK_FRAMES = 96  # a whole number of the detector's chunks too
 _BLOCK_SAMPLES = _BLOCK_FRAMES * FRAME_SAMPLES
 _JITTER_SAMPLES = FRAME_SAMPLES  # a block that begins this near the last one's end follows it
@@ -95,7 +96,7 @@ class HeldSound:
     def forget(self, samples_before: int, speech_before: int) -> None:
         limits = samples_before, speech_before, speech_before
         for held, before in zip((self._samples, self._detected, self._powers), limits, strict=True):
-            first = (before - _CONTEXT_FRAMES) // _BLOCK_FRAMES
+            first = (before - 2 * _CONTEXT_FRAMES) // _BLOCK_FRAMES
             for block in [block for block in held if block < first]:
                 del held[block]
 
@@ -108,7 +109,7 @@ class HeldSound:
         """Whether any words said near then would be found: they stand out, or all is silent."""
         near = frame_at(at_s - _NEAR_S), frame_at(at_s + _NEAR_S)
         levels_db = 10 * np.log10(around(_read(self._powers, *near), 2) + _LEAST_POWER)
-        with_pauses = around(self.speech(*near) >= IS_SPEECH, _PAUSE_FRAMES) > 0
+        with_pauses = around(self.spoken(*near), _PAUSE_FRAMES) > 0
         if not with_pauses.any():
             return bool(levels_db.max() < _SILENT_DB)
         quiet_db, loud_db = np.percentile(levels_db[with_pauses], [10, 90])
@@ -124,6 +125,12 @@ class HeldSound:
         wider = start - _CONTEXT_FRAMES, stop + _CONTEXT_FRAMES
         detected, powers = (_read(held, *wider) for held in (self._detected, self._powers))
         return without_crowds(detected, powers + _LEAST_POWER)[_CONTEXT_FRAMES:-_CONTEXT_FRAMES]
+
+    def spoken(self, start: int, stop: int) -> Flags:
+        """Some music half passes for speech, but the detector is never sure of it."""
+        speech = self.speech(start - _CONTEXT_FRAMES, stop + _CONTEXT_FRAMES)
+        is_near_sure = around(speech >= _IS_SURE, _CONTEXT_FRAMES) >= _SURE_SHARE
+        return ((speech >= IS_SPEECH) & is_near_sure)[_CONTEXT_FRAMES:-_CONTEXT_FRAMES]
 
     def window(self, start: int, stop: int) -> HeardWindow:
         first, last = start - _CONTEXT_FRAMES, stop + _CONTEXT_FRAMES

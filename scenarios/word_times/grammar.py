@@ -25,20 +25,23 @@ _ANY_PARTS = 50.0
 
 
 def grammar_of(parts: Sequence[Ways], grain: Grain) -> Grammar:
-    chains = []
-    for at, ways in enumerate(parts):
-        before = [parts[at - 1][0][-1] if at else SILENCE]
-        after = [parts[at + 1][0][0] if at + 1 < len(parts) else SILENCE]
-        if grain is FINE:  # a word sounds otherwise beside a pause
-            before, after = [*before, SILENCE], [*after, SILENCE]
-        said = dict.fromkeys(_states(*way, grain) for way in product(before, ways, after))
-        chains.append([*map(Chain, said)])
+    chains = [chains_of(parts, at, ways, grain) for at, ways in enumerate(parts)]
     gaps = [
         Chain([PAUSE] * (STATES_PER_PHONE // grain.step), _PAUSE),
         Chain([STRAY_WORD], _STRAY_WORD),
         Chain([OTHER_SPEECH], _OTHER_SPEECH, opening_price=_STRAY_WORD),
     ]
     return Grammar(chains, gaps, _ONE_PART, _ANY_PARTS)
+
+
+def chains_of(parts: Sequence[Ways], at: int, ways: Ways, grain: Grain) -> list[Chain]:
+    """For `ways`, said in the place of part `at`."""
+    before = [parts[at - 1][0][-1] if at else SILENCE]
+    after = [parts[at + 1][0][0] if at + 1 < len(parts) else SILENCE]
+    if grain is FINE:  # a word sounds otherwise beside a pause
+        before, after = [*before, SILENCE], [*after, SILENCE]
+    said = dict.fromkeys(_states(*way, grain) for way in product(before, ways, after))
+    return [*map(Chain, said)]
 
 
 def _states(before: str, phones: Phones, after: str, grain: Grain) -> tuple[int, ...]:
