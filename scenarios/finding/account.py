@@ -40,6 +40,10 @@ class Account:
     def vouching_delays_s(self) -> Sequence[float]:
         return self.delays_s if self._unfound_in_a_row < _LOST_AFTER_WORDS else ()
 
+    @property
+    def is_misfit(self) -> bool:
+        return self._run.is_misfit
+
     def close(self, words: Sequence[SoughtWord], found: Mapping[int, FoundWord]) -> None:
         """These will be sought no more."""
         waiting: list[SoughtWord] = []

@@ -22,6 +22,7 @@ _CHANCE_LEAD, _SURE_LEAD = 38.0, 120.0
 _CHANCE_LEAD_A_PHONE, _MOST_PHONES = 4.0, 8
 _SLIP, _MOST_SLIPS = 25.0, 3  # for each word that is passed over; more end a run
 _A_RUN, _ALL_THERE_IS, _BEYOND_CHANCE = 140.0, 200.0, 500.0
+_AFTER_A_MISFIT = 1000.0  # more than one sentence, which two programmes may share
 _DIP = 200.0  # ends a run
 _LEAST_LEAD = 30.0
 _LEAST_FIT = 1 / 3  # of what is usual in its run, in evidence a second
@@ -36,7 +37,10 @@ def words_beyond_chance(
     words: Sequence[SoughtWord],
     speech_s: float,
     recent_delays_s: Sequence[float],
+    is_misfit: bool,
 ) -> dict[int, FoundWord]:
+    """`is_misfit`: the captions before these were found not to fit."""
+    enough = _AFTER_A_MISFIT if is_misfit else _BEYOND_CHANCE
     delays_s = {at: words[at].shown_at - sighting.end for at, sighting in seen.items()}
     possible = {at: seen[at] for at in seen if EARLIEST_S <= delays_s[at] <= LATEST_S}
     runs = [(total, run, median(delays_s[at] for at in run)) for total, run in _runs(possible)]
@@ -49,7 +53,7 @@ def words_beyond_chance(
         # A short clip has no more to give, and little room for chance.
         said_s = sum(seen[at].end - seen[at].start for at in run)
         is_all = len(run) >= _NEARLY_ALL * len(words) and said_s >= _NEARLY_ALL * speech_s
-        if company >= _BEYOND_CHANCE or goes_on or (is_all and total >= _ALL_THERE_IS):
+        if company >= enough or goes_on or (is_all and total >= _ALL_THERE_IS):
             for at in _well_placed(run, seen):
                 word = words[at]
                 found[at] = FoundWord(word.text, seen[at].start, seen[at].end, word.shown_at)

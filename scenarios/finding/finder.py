@@ -160,7 +160,8 @@ class WordFinder:
             heard = self._sound.window(window.start, window.sound_stop)
             seen = sightings(heard, words, self._language)
         speech_s = (heard.speech >= IS_SPEECH).sum() / FRAMES_PER_S
-        found = words_beyond_chance(seen, words, speech_s, self._account.vouching_delays_s)
+        before = self._account.vouching_delays_s, self._account.is_misfit
+        found = words_beyond_chance(seen, words, speech_s, *before)
         return {at: word for at, word in found.items() if frame_at(word.end) <= window.edge}
 
     def _examined_until(

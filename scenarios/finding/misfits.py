@@ -33,6 +33,10 @@ class UnfoundRun:
         self._found = 0
 
     @property
+    def is_misfit(self) -> bool:
+        return self._told_until > -math.inf
+
+    @property
     def _hears_the_language(self) -> bool:
         """Outside English, words that are not found may only be spelt unlike their sound."""
         return self._language == "en" or self._found >= _LEAST_WORDS

@@ -105,6 +105,16 @@ def test_another_passages_captions_get_no_delay_and_are_a_misfit():
     assert {misfit.kind for misfit in found.misfits} == {"other_programme"}
 
 
+def test_a_late_revision_is_timed_only_if_the_sound_bears_it_out():
+    samples, words = talk(10)
+    spoilt, mended = sorted(range(3, 15), key=lambda at: -len(words[at].text))[:2]
+    captions = [(w.end + 1, n, "blicket" if n == mended else w.text) for n, w in enumerate(words)]
+    captions += [(12, spoilt, words[spoilt].text[:-2] + "ish"), (13, mended, words[mended].text)]
+    shown = [records.CaptionsShown(at, "s", (Caption(n, text),)) for at, n, text in captions]
+    late = [word.text for word in Findings(samples, shown).words if word.shown_at >= 12]
+    assert late == [words[mended].text]
+
+
 def test_pieces_go_on_through_silence_and_a_day_with_no_sound():
     finder, silence = WordFinder("s"), np.zeros(30 * SAMPLE_RATE, np.float32)
     finder.hear(100, silence)
