@@ -6,10 +6,10 @@ from itertools import accumulate, groupby, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
-from rapidfuzz.distance import Levenshtein
 
 from captionbench.harness.reference import ChoiceKind
 from captionbench.harness.scoring.markup.references import ANY_WORDS
+from captionbench.harness.scoring.text import long_texts
 
 Tokens = tuple[str, ...]
 Costs = NDArray[np.int64]  # of the best way so far, for each count of shown tokens that it took
@@ -60,7 +60,7 @@ def _cuts(steps: Sequence[Step], shown: Sequence[str]) -> Iterator[tuple[int, in
         theirs = [ids.get(token, 1) for token in shown]
         marks = [0, *accumulate(step.kind in ANY_WORDS for step in steps)]
         last, margin = 0, _SURE_RUN // 2
-        for block in Levenshtein.opcodes(ours, theirs, score_hint=64):
+        for block in long_texts.editops(ours, theirs, 64).as_opcodes():
             for at in range(block.src_start, block.src_end):
                 is_sure = block.tag == "equal" and (
                     block.src_start + margin <= at <= block.src_end - margin

@@ -6,7 +6,6 @@ from statistics import fmean
 from typing import Any
 
 from msgspec.structs import replace
-from rapidfuzz.distance import Levenshtein
 
 from captionbench.harness.reference import bare_language
 from captionbench.harness.run.info import ScoringSettings
@@ -27,6 +26,7 @@ from captionbench.harness.scoring.scorers.counts import (
 )
 from captionbench.harness.scoring.scorers.presentation import count_case_and_punctuation
 from captionbench.harness.scoring.scorers.word_map import WordMap
+from captionbench.harness.scoring.text import long_texts
 from captionbench.harness.scoring.text.edits import Edit, character_errors, longest_dropped
 from captionbench.harness.scoring.text.normalisers import NORMALISERS
 from captionbench.harness.scoring.text.spoken import is_plain, spoken_pair
@@ -126,7 +126,7 @@ def _as_spoken(
         said, shown = spoken_pair(reference, text, clip.reference.language)
     elif settings.normaliser == "basic":
         return errors, len(said)
-    return Levenshtein.distance(said, shown, score_hint=errors), len(said)
+    return long_texts.distance(said, shown, errors), len(said)
 
 
 def _detail(clip: Captioned, said: list[str], shown: list[str], edits: Sequence[Edit]) -> Figures:

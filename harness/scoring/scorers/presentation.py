@@ -12,6 +12,7 @@ from captionbench.harness.scoring.text.words import is_unspaced, same_shapes, wr
 Aligned = tuple[list[str], list[str], Sequence[Edit]]  # the words and edits behind WER
 
 _SAME_MARK = str.maketrans("。।、،؟؛", "..,,?;")
+_FEW_EDITS = 100  # deleting each in turn is quickest, but moves all the words that follow it
 _MARKS = ".,?!;:"
 _HAS_MARK = re.compile(r"[.,?!;:。।、，？！；：،؟؛…]")
 _LAST_MARK = re.compile(rf"([{_MARKS}])[^\w{_MARKS}]*$")
@@ -62,11 +63,16 @@ def _is_spaced(text: str) -> bool:
 
 
 def _drop(edits: Sequence[Edit], said: list[str], shown: list[str]) -> None:
-    for kind, one, other in reversed(edits):
-        if kind != "insert":
-            del said[one]
-        if kind != "delete":
-            del shown[other]
+    if len(edits) <= _FEW_EDITS:
+        for kind, one, other in reversed(edits):
+            if kind != "insert":
+                del said[one]
+            if kind != "delete":
+                del shown[other]
+        return
+    for words, side, spared in ((said, 1, "insert"), (shown, 2, "delete")):
+        wrong = {edit[side] for edit in edits if edit[0] != spared}
+        words[:] = [word for at, word in enumerate(words) if at not in wrong]
 
 
 def _words(text: str) -> tuple[list[str], list[str]]:

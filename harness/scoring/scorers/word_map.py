@@ -4,9 +4,8 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from functools import lru_cache
 
-from rapidfuzz.distance import Levenshtein
-
 from captionbench.harness.reference import Word
+from captionbench.harness.scoring.text import long_texts
 from captionbench.harness.scoring.text.words import loose_words
 
 
@@ -19,9 +18,9 @@ def bare(word: str) -> str:
 class WordMap:
     def __init__(self, source: Sequence[str], target: Sequence[str]) -> None:
         self._size = len(source), len(target)
-        blocks = Levenshtein.opcodes(
-            list(map(bare, source)), list(map(bare, target)), score_hint=64
-        )
+        blocks = long_texts.editops(
+            list(map(bare, source)), list(map(bare, target)), 64
+        ).as_opcodes()
         self._blocks = [block for block in blocks if block.tag != "insert"]
 
     def __getitem__(self, at: int) -> int:

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 
 from rapidfuzz.distance import Levenshtein
 
-from captionbench.harness.scoring.text import lexicon, numerals
+from captionbench.harness.scoring.text import lexicon, long_texts, numerals
 from captionbench.harness.scoring.text.forms import Pronunciation
 
 # A caption's tokens for some written words, and all the ways to say those words.
@@ -39,7 +39,7 @@ def closest_reading(said: list[str], choices: Sequence[Choice]) -> list[str]:
     shown = [token for chosen, _ in choices for token in chosen]
     if shown == said:
         return shown
-    blocks = Levenshtein.opcodes(shown, said, score_hint=64).as_list()
+    blocks = long_texts.editops(shown, said, 64).as_opcodes().as_list()
     starts = [block[1] for block in blocks]
 
     def in_said(at: int) -> int:
@@ -69,7 +69,7 @@ def with_ranges_as_said(said: list[str], shown: list[str]) -> list[str]:
     text = _RANGE.sub(lambda found: ranges.get(_meaning(found), found[0]), f" {' '.join(shown)} ")
     if (reworded := text.split()) == shown:
         return shown
-    return min(shown, reworded, key=lambda one: Levenshtein.distance(said, one, score_hint=64))
+    return min(shown, reworded, key=lambda one: long_texts.distance(said, one))
 
 
 def reworded_ranges(said: list[str]) -> Iterator[tuple[Pronunciation, Pronunciation]]:

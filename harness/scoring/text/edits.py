@@ -8,6 +8,8 @@ from typing import cast
 import kaldialign
 from rapidfuzz.distance import Levenshtein
 
+from captionbench.harness.scoring.text import long_texts
+
 # "replace", "delete" or "insert", and the places in the said and the shown words.
 Edit = tuple[str, int, int]
 
@@ -30,14 +32,14 @@ def word_edits(said: Sequence[str], shown: Sequence[str]) -> list[Edit]:
         commonest = Counter([*said, *shown]).most_common()
         ranks = {word: rank for rank, (word, _) in enumerate(commonest)}
         sides = [ranks[word] for word in said], [ranks[word] for word in shown]
-    return cast("list[Edit]", Levenshtein.editops(sides[0], sides[1]).as_list())
+    return cast("list[Edit]", long_texts.editops(sides[0], sides[1]).as_list())
 
 
 def character_errors(
     said: Sequence[str], shown: Sequence[str], edits: Sequence[Edit], space: str
 ) -> int:
     """A long text is cut only amid right words, and that can never lower the count."""
-    if len(said) <= _WHOLE_WORDS:
+    if len(said) * len(shown) <= _WHOLE_WORDS**2:
         hint = 6 * len(edits)  # keeps the comparison near the diagonal
         return Levenshtein.distance(space.join(said), space.join(shown), score_hint=hint)
     cuts, run = [(0, 0)], _SAFE_CUT_WORDS
@@ -48,7 +50,7 @@ def character_errors(
         ):
             cuts.append((one - run // 2, other - run // 2))
     return sum(
-        Levenshtein.distance(space.join(said[a:b]), space.join(shown[c:d]), score_hint=64)
+        long_texts.distance(space.join(said[a:b]), space.join(shown[c:d]))
         for (a, c), (b, d) in pairwise([*cuts, (len(said), len(shown))])
     )
 
@@ -59,7 +61,7 @@ def edits_merging_compounds(said: Sequence[str], shown: Sequence[str]) -> list[E
         return []  # It leaves such clips out.
     cuts = [(0, 0), (len(said), len(shown))]
     if len(said) * len(shown) > _MOST_PAIRS:
-        blocks = Levenshtein.editops(said, shown, score_hint=64).as_matching_blocks()
+        blocks = long_texts.editops(said, shown, 64).as_matching_blocks()
         half = _SAFE_CUT_WORDS // 2
         cuts[1:1] = [(run.a + half, run.b + half) for run in blocks if run.size >= _SAFE_CUT_WORDS]
     return [
