@@ -304,6 +304,7 @@ class Fold:
 
     def _end_worker(self, worker: WorkerWatch, ended: records.WorkerEnded | None) -> None:
         worker.ended = True
+        self._pacing.run_s = max(self._pacing.run_s, self._results.windows.offset_s + worker.now)
         lost = ended is not None and ended.outcome == "lost"
         cause = f" ({ended.reason})" if ended and ended.reason else ""
         if lost:

@@ -351,7 +351,8 @@ class HarnessFigures(TypedDict):
     late_share: float | None
     peak_cpu_share: float | None
     lost_workers: int
-    freezes: NotRequired[int]  # a stored summary may lack these two
+    run_s: NotRequired[float]  # a stored summary may lack these three
+    freezes: NotRequired[int]
     frozen_s: NotRequired[float]
     window_s: float | None
     windows: Entries

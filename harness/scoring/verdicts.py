@@ -91,6 +91,16 @@ class Sought(Struct, frozen=True):
     words: int = 0  # that were shown, but for those whose sound we did not have
 
 
+class IncidentMark(Struct, frozen=True):
+    """Where in a clip an incident began. Its first three fields are as its row lists them."""
+
+    kind: str
+    start_s: float
+    stream: str | None
+    length_s: float  # so far
+    clip_s: float
+
+
 class ClipVerdict(Struct, frozen=True):
     """All that was found about one playing of one clip. A `RowTally` adds these up."""
 
@@ -110,3 +120,4 @@ class ClipVerdict(Struct, frozen=True):
     untimed_words: int = 0
     # Only with no transcript. The reference then holds just the shown words that were found.
     sought: Sought | None = None
+    incidents: tuple[IncidentMark, ...] = ()

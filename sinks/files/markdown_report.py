@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from captionbench.harness.scoring.row_paths import written
+from captionbench.harness.scoring.rows.incidents import LISTED_INCIDENTS
 from captionbench.harness.scoring.scorers.counts import share
 from captionbench.harness.scoring.verdicts import ClipVerdict
 from captionbench.sinks.files.markdown import blocks, escaped, grid, list_section, table_section
@@ -12,6 +13,7 @@ from captionbench.sinks.sink import Findings, ReportSource
 from captionbench.sinks.wording import remarks
 from captionbench.sinks.wording import summary_tables as tables
 from captionbench.sinks.wording.difference_tables import stress_differences
+from captionbench.sinks.wording.incidents import incident_table, longest_incidents
 from captionbench.sinks.wording.run_facts import provenance
 
 _EDITS = {"substitution": "Substituted", "deletion": "Deleted", "insertion": "Inserted"}
@@ -42,12 +44,14 @@ class MarkdownReport:
     def finish(self, findings: Findings) -> list[Path]:
         summary = findings.summary
         contents = "some captions" if self._info.no_transcript else "transcripts"
+        incidents = longest_incidents(summary, LISTED_INCIDENTS)
         text = blocks(
             "# captionbench report",
             f"{escaped(remarks.validity(summary))} This file contains {contents}.",
             list_section("What went wrong", remarks.warnings(summary)),
             table_section(tables.requirements(findings.checks)),
             table_section(tables.overview(summary)),
+            table_section(incident_table(summary, incidents, self._info.started)),
             table_section(stress_differences(summary)),
             *map(table_section, tables.details(summary)),
             list_section("How to read these figures", remarks.notes(summary)),

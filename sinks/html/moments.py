@@ -45,8 +45,12 @@ def moments(clip: ClipVerdict, outcomes: Sequence[WordOutcome], start: float) ->
         elif wrong and not any(m.at_s - 0.01 <= at_s < end and len(run) < 4 for m, end in critical):
             found.append(_wrong(run, at_s))
     if clip.failure:
-        at_s = max((moment.at_s for moment in found), default=0)
-        found.append(Moment(_FAILURE_WEIGHT, at_s, f"Failed: {clip.failure}"))
+        outages = [mark.clip_s for mark in clip.incidents if mark.kind == "outage"]
+        lost = [outcome for outcome in outcomes if outcome.said and outcome.said.lost]
+        last_s = max((moment.at_s for moment in found), default=0)
+        at_s = outages[0] if outages else lost[0].start - start if lost else last_s
+        what, shown = f"Failed: {clip.failure}", "(nothing)" * bool(lost)
+        found.append(Moment(_FAILURE_WEIGHT, at_s, what, _said(lost), shown))
     if not outcomes and (errors := clip.scores["accuracy"].counts["errors"]):
         said, shown = map(
             shortened, (clip.captioned.reference.text, clip.captioned.prediction.text)

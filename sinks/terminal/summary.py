@@ -17,6 +17,7 @@ from captionbench.sinks.wording import remarks, summary_tables
 from captionbench.sinks.wording.difference_tables import stress_in_brief
 from captionbench.sinks.wording.doubts import doubtful_stretches
 from captionbench.sinks.wording.found import spell_tables
+from captionbench.sinks.wording.incidents import incident_table, longest_incidents
 from captionbench.sinks.wording.scorecard import extent, further_readings, readings
 from captionbench.sinks.wording.standings import leading_rows, standing
 from captionbench.sinks.wording.table import Table
@@ -24,6 +25,7 @@ from captionbench.sinks.wording.table import Table
 _ROWS_IN_FULL = 3
 _UNCAPTIONED = "uncaptioned_speech.share"
 _LISTED_FAILURES = 8
+_NOT_IN_SPELL_TABLES = ("outage", "stall", "harness_frozen")
 _LISTED_ROWS = 48
 _LESSER_COLUMNS = ("Flicker", "p95", "Words", "Final")
 _COLOURS = {"PASS": "green", "FAIL": "red", "NOT JUDGED": "yellow"}
@@ -40,6 +42,8 @@ def print_summary(console: Console, summary: Summary, checks: Sequence[Check] = 
     print_table(console, summary_tables.subsets(summary).first(_LISTED_ROWS, _FULL_LIST))
     failures = summary_tables.critical_failures(summary).without("Type")
     print_table(console, failures.first(_LISTED_FAILURES, _FULL_LIST))
+    incidents = longest_incidents(summary, _LISTED_FAILURES, _NOT_IN_SPELL_TABLES)
+    print_table(console, incident_table(summary, incidents))
     for table in spell_tables(summary):
         print_table(console, table.first(_LISTED_FAILURES, _FULL_LIST))
     print_table(console, doubtful_stretches(summary).first(_LISTED_ROWS, _FULL_LIST))

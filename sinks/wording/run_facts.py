@@ -7,6 +7,7 @@ from typing import Any
 from captionbench.harness.plain_text import counted, shortened
 from captionbench.harness.run.info import RunInfo
 from captionbench.harness.scoring.summary import Summary
+from captionbench.sinks.wording.incidents import run_extent
 from captionbench.sinks.wording.remarks import validity
 from captionbench.sinks.wording.table import Table
 
@@ -29,6 +30,7 @@ def provenance(info: RunInfo, summary: Summary) -> Table:
     facts = {
         "Run": info.id,
         "Started": info.started,
+        "Length": run_extent(summary),
         "Played as": mode_of(info) + f" ({_listed(load)})" * bool(load),
         "Harness": validity(summary),
         **{

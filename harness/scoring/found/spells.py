@@ -5,10 +5,11 @@ from collections import deque
 from collections.abc import Callable
 
 from captionbench.harness.findings import Misfit, Span, overlap_s
-from captionbench.harness.run.records import ClipScheduled, Examined
+from captionbench.harness.run.records import ClipScheduled, Examined, StreamOpened
 from captionbench.harness.scoring.rows.incidents import Incident
 from captionbench.harness.scoring.rows.sound import UNCAPTIONED, Spell
 from captionbench.harness.scoring.rows.table import Results
+from captionbench.harness.scoring.timing.silence import Lane
 from captionbench.harness.scoring.verdicts import Sought
 
 _GAP_JOINS_S, _MISFIT_JOINS_S = 0.5, 5.0
@@ -26,8 +27,9 @@ ClipAt = Callable[[float], ClipScheduled | None]
 
 
 class StreamSpells:
-    def __init__(self, results: Results, owner: tuple[str, str], stream: str) -> None:
-        self._stream = stream
+    def __init__(self, results: Results, opened: StreamOpened, lane: Lane) -> None:
+        owner = opened.endpoint, opened.condition
+        self._stream, self._lane = opened.stream, lane
         self._incidents = results.health[owner].incidents
         self._incident_of: dict[str, Incident] = {}  # the latest of each kind
         self._tally = results.health[owner].sound
@@ -75,7 +77,7 @@ class StreamSpells:
             clip, until = clip_at(part.start), part.start
             start_s = part.start - clip.start if clip else part.start + self._windows.offset_s
             spell = Spell(kind, clip.clip if clip else None, round(start_s * 1000), text)
-            self._incident_of[kind] = self._incidents.begin(
+            self._incident_of[kind] = self._lane.begin_incident(
                 "gap" if kind == UNCAPTIONED else "misfit", part.start, self._stream, _CAUSES[kind]
             )
         longer_ms = round(part.end * 1000) - round(until * 1000)

@@ -79,9 +79,7 @@ class FoundStreams:
         stream = self._streams[opened.stream]
         watch.begin(is_watched=opened.endpoint in self._watched)
         stream.watch, stream.right_now = watch, RightNow(opened.at)
-        stream.spells = StreamSpells(
-            self._results, (opened.endpoint, opened.condition), opened.stream
-        )
+        stream.spells = StreamSpells(self._results, opened, watch.lane)
         stream.waiting.open(opened, watch.is_watched)
 
     def take(self, record: Record) -> None:

@@ -16,6 +16,7 @@ _MOST_FROZEN_SHARE = 0.1  # any more, and the load was lighter than the run says
 FIGURES = (
     *delay("send_lateness_ms", "a frame is sent", "How late frames were sent", exported=True),
     Figure("late_share", "share", "The frames that were sent too late", exported=True),
+    Figure("run_s", "s", "How long the run lasted"),
     Figure("freezes", "number", "Times that a process of ours stood still"),
     Figure("frozen_s", "s", "For how long in all"),
 )
@@ -35,6 +36,7 @@ class Pacing:
         self.lateness = Distribution(LATENESS_STEP_S * 1000)
         self.cpu_share: dict[str, float] = {}  # the latest, by worker
         self.lost_workers = 0
+        self.run_s = 0.0
         self.freezes = self.frozen_ms = 0
         self._left_out_ms = self._paced_ms = 0
         self._settings = settings
@@ -108,6 +110,7 @@ class Pacing:
             "late_share": share(self._late_frames, self.lateness.count),
             "peak_cpu_share": self._peak_cpu_share,
             "lost_workers": self.lost_workers,
+            "run_s": round(self.run_s, 3),
             "freezes": self.freezes,
             "frozen_s": self.frozen_ms / 1000,
             "window_s": self._windows.length_s,

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from captionbench.harness.scoring.display.leftover import Leftover
 from captionbench.harness.scoring.rows.health import Health
 from captionbench.harness.scoring.rows.incidents import Incident, IncidentKind
+from captionbench.harness.scoring.verdicts import IncidentMark
 
 # A probe that ends on a shorter wait may only have had its last word dropped.
 _LASTING_WAIT_S = 15.0
@@ -38,6 +39,7 @@ class Lane:
         self._outage_since: float | None = None
         self._outage: Silence | None = None
         self._silences: deque[Silence] = deque(maxlen=_SILENCES_KEPT)
+        self._unmarked: list[tuple[float, Incident]] = []
         self._counted_ms = 0
         self._cut_off = False  # by a failure, with no connection since
 
@@ -60,8 +62,24 @@ class Lane:
             self._outage = self.begin_silence("outage", at, stream, cause)
 
     def begin_silence(self, kind: IncidentKind, at: float, stream: str, cause: str) -> Silence:
-        self._silences.append(Silence(self._health.incidents.begin(kind, at, stream, cause), at))
+        self._silences.append(Silence(self.begin_incident(kind, at, stream, cause), at))
         return self._silences[-1]
+
+    def begin_incident(self, kind: IncidentKind, at: float, stream: str, cause: str) -> Incident:
+        incident = self._health.incidents.begin(kind, at, stream, cause)
+        self._unmarked[_SILENCES_KEPT:] = [(at, incident)]
+        return incident
+
+    def take_marks(self, clip_start: float, until: float) -> tuple[IncidentMark, ...]:
+        """For the next clip that closes: the incidents that began before `until`."""
+        due = [each for each in self._unmarked if each[0] < until]
+        self._unmarked = [each for each in self._unmarked if each[0] >= until]
+        return tuple(
+            IncidentMark(
+                i.kind, i.start_ms / 1000, i.stream, i.length_ms / 1000, max(at - clip_start, 0)
+            )
+            for at, i in due
+        )
 
     def lose_word(self, end: float, horizon_s: float) -> None:
         """To the silence in which it ended, or else to the next, which cut its caption off."""

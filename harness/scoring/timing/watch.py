@@ -278,6 +278,7 @@ class StreamWatch:
         if showing := captioned.showing:
             viewing = self._viewer.view(showing, clip.shown_writings())
             captioned = replace(captioned, showing=replace(showing, viewing=viewing))
+        played_s = (captioned.reference.duration_s or math.inf) * clip.pace
         sizes = [(len(plain(word.text)), word.flushed) for word in clip.shown]
         return ClipVerdict(
             opened.endpoint,
@@ -294,6 +295,7 @@ class StreamWatch:
             shown_words=sum(size for size, _ in sizes) + clip.unscored_words,
             flushed_words=sum(size for size, flushed in sizes if flushed),
             untimed_words=_untimed_words(captioned.reference),
+            incidents=self.lane.take_marks(clip.start, clip.start + played_s),
         )
 
 

@@ -1,0 +1,48 @@
+"""A soak with planted stalls and disconnects, as its reader meets it."""
+
+import io
+import re
+
+import pytest
+from rich.console import Console
+
+from captionbench.api.calibration.audio import calibration_clips
+from captionbench.api.stored.report import write_reports
+from captionbench.api.stored.score import score
+from captionbench.harness.run.info import EndpointInfo, RunInfo, ScoringSettings
+from captionbench.sinks.terminal.summary import print_summary
+from tests.support.logs import write_run
+from tests.support.planted import planted_endpoint
+from tests.support.virtual_time import play_virtual
+
+
+@pytest.fixture(scope="module")
+def soak(tmp_path_factory):
+    """Each connection stalls from 15 to 22 s, and is dropped at 30 s."""
+    clips = calibration_clips(2, 12.0)
+    endpoints = {"e": planted_endpoint(clips, disconnect_at=30, stall=7, stall_at=15)}
+    log = play_virtual(endpoints, clips, continuous=True, duration_s=130, frame_ms=100)
+    info = RunInfo(
+        (EndpointInfo("e", "planted"),),
+        scoring=ScoringSettings(window_s=20),
+        soak=True,
+        started="2026-03-01T23:59:00+00:00",
+    )
+    path = tmp_path_factory.mktemp("soak") / "run"
+    write_reports(write_run(path, [clip.reference for clip in clips], log, info))
+    return path
+
+
+def test_the_terminal_lists_each_incident_and_says_how_long_the_run_was(soak):
+    console = Console(file=io.StringIO(), width=120)
+    print_summary(console, score(soak).summary)
+    text = console.file.getvalue()
+    assert (text.count(" Outage "), text.count(" Stall ")) == (4, 4)
+    assert re.search(r"2:1\d long, with 1 stream", text)
+
+
+def test_markdown_gives_the_time_of_day_the_stream_and_the_cause(soak):
+    outages = [line for line in (soak / "report.md").read_text().splitlines() if "| Outage" in line]
+    cause = score(soak).summary["results"][0]["failures"]["causes"][0]["message"]
+    assert outages[0].startswith(f"| 0:30 | 23:59:30 | Outage | 0.0 | {cause} | ")
+    assert outages[1].startswith("| 1:00 | 00:00:00 |")
