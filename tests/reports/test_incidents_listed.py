@@ -36,7 +36,7 @@ def soak(tmp_path_factory):
 def test_the_terminal_lists_each_incident_and_says_how_long_the_run_was(soak):
     console = Console(file=io.StringIO(), width=120)
     print_summary(console, score(soak).summary)
-    text = console.file.getvalue()
+    text = " ".join(console.file.getvalue().split())
     assert (text.count(" Outage "), text.count(" Stall ")) == (4, 4)
     assert re.search(r"2:1\d long, with 1 stream", text)
 
