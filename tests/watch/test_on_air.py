@@ -78,6 +78,15 @@ def test_the_alert_fires_within_30_s_of_the_captions_loss(chapter, tmp_path):
     assert KEY not in progress + json.dumps(summary) and KEY.encode() not in stored
 
 
+def test_a_recording_that_is_stopped_is_scored_as_far_as_it_was_read(chapter, tmp_path):
+    captions = f"--option=captions={chapter.srt(tmp_path / 'talk.srt', DELAY_S)}"
+    with watching(tmp_path / "run", chapter.wav(tmp_path / "talk.wav"), captions) as run:
+        run.process.send_signal(signal.SIGINT)
+        _, summary, _ = run.finish()
+    assert summary["incomplete_reasons"] == ["the run was stopped before its end"]
+    assert 0 < summary["results"][0]["misfit"]["examined_s"] < chapter.length_s
+
+
 def test_a_stream_that_drops_keeps_its_delay_by_every_way_that_captions_come(chapter, tmp_path):
     video, typed = chapter.video(tmp_path / "news.ts", DELAY_S), tmp_path / "typed.txt"
     with mediamtx(tmp_path) as server, typed.open("w", buffering=1) as feed:

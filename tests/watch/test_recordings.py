@@ -9,9 +9,9 @@ import captionbench
 from captionbench.harness.run.folder import RunFolder
 from captionbench.harness.run.records import SecondOpinion
 from captionbench.scenarios.datasets import load_dataset
+from tests.support.command import COMMAND, rows_by_endpoint
 from tests.support.command import captionbench as command
-from tests.support.command import rows_by_endpoint
-from tests.support.media_peers import program, served_folder
+from tests.support.media_peers import program, running, served_folder, unused_port
 from tests.support.on_air import OnAir
 
 DELAY_S = 2.0
@@ -75,6 +75,20 @@ def test_speech_whose_captions_were_still_to_come_at_the_end_is_no_gap(test_data
     result = captionbench.watch(sound, option=option, duration=70, out=tmp_path / "run")
     [row] = rows_by_endpoint(result.summary).values()
     assert row["uncaptioned_speech"]["gaps"] == [] and row["found"]["words"] > 50
+
+
+@pytest.mark.slow
+def test_a_second_recogniser_may_be_one_that_only_streams(demo, tmp_path):
+    option = {"captions": demo.srt(tmp_path / "talk.srt", DELAY_S)}
+    port = unused_port()
+    with running(*COMMAND, "serve", "pocketsphinx", "--port", port, ports=[port]):
+        second = f"deepgram:ws://127.0.0.1:{port}/v1/listen"
+        sound = demo.wav(tmp_path / "talk.wav")
+        result = captionbench.watch(
+            sound, option=option, second_recogniser=second, out=tmp_path / "run"
+        )
+    [row] = rows_by_endpoint(result.summary).values()
+    assert row["disagreement"]["recognisers"] == ["deepgram"] and row["disagreement"]["words"] > 5
 
 
 @pytest.mark.slow

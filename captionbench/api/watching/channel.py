@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Callable
+from typing import Literal
 
 from msgspec.structs import replace
 
@@ -115,13 +116,13 @@ class Channel:
         self._log(replace(record, at=self.now))
         self._flush()
 
-    def end(self) -> None:
+    def end(self, outcome: Literal["finished", "stopped"] = "finished") -> None:
         for record in self._finder.finish(self.now):
             self._log(record)
         self._log_opinions(wait=True)
         self._disconnect()
         self._log(records.StreamEnded(self.now, self.label, "finished"))
-        self._log(records.WorkerEnded(self.now, self._worker, "finished"))
+        self._log(records.WorkerEnded(self.now, self._worker, outcome))
         self._flush()
 
     def _play_until(self, at: float) -> None:

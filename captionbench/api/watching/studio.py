@@ -105,4 +105,5 @@ class Studio:
         try:
             watched.play(channel, self._stopped)
         finally:
-            channel.end()
+            # To be stopped is how a live channel ends, but a recording has an end of its own.
+            channel.end("stopped" if is_recording and self._stopped.is_set() else "finished")
