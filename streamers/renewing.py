@@ -100,7 +100,9 @@ class RenewingEndpoint:
             return "***" if any(secret in text for secret in secrets) else text
 
         settings = each_text(traits.settings, shown)
-        return replace(traits, settings=settings, secrets=(*secrets, *traits.secrets))
+        every = {*secrets, *filter(None, self._keys.values()), *traits.secrets}
+        longest_first = tuple(sorted(every, key=len, reverse=True))
+        return replace(traits, settings=settings, secrets=longest_first)
 
     async def _renew(self) -> Renewal:
         is_stale = asyncio.get_running_loop().time() - self._read_at >= _FRESH_S

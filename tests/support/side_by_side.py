@@ -24,6 +24,7 @@ REAL_TIME = (
     "calibration/test_calibrate.py",
     "commands/test_cluster.py",
     "faults/",
+    "service/test_real_service.py",
     "soundcard/",
     "broadcast/test_way_out.py",
     "local/",

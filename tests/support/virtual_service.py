@@ -143,6 +143,9 @@ class World:
             patch(f"{worker}.Clock", lambda: Clock(loop.time)),
             patch(f"{worker}._FLUSH_S", self._tick_s),
             patch(f"{worker}._FLUSHES_PER_TICK", 1),
+            # Rare ticks save most of the time, and must not be taken for freezes.
+            patch("captionbench.harness.engine.freezes.FREEZE_S", math.inf),
+            patch("captionbench.harness.scoring.rows.pacing.FREEZE_S", math.inf),
             patch.object(LogWriter, "write", write_while_alive),
         ]
 

@@ -167,7 +167,8 @@ class Seam:
         ]
         if isinstance(state, records.Connected):
             self._log.add(replace(state, at=origin, audio_from=origin))
-            self._ending.insert(0, records.Disconnected(at, stream, at))
+            # Its last captions may have come ahead of their sound.
+            self._ending.insert(0, records.Disconnected(at, stream, at + EARLY_S))
         elif state:
             self._log.add(replace(state, at=now))
         if moved:

@@ -1,0 +1,81 @@
+"""A service's job on the virtual clock, with days of five minutes."""
+
+import gzip
+import math
+
+import pytest
+
+from captionbench.api.service import days
+from tests.support.virtual_service import World
+
+DAY_S = 300
+
+
+@pytest.fixture(autouse=True)
+def short_days(monkeypatch):
+    monkeypatch.setattr(days, "DAY_S", DAY_S)
+
+
+def scraped(world, *names):
+    seen = []
+    world.scrape_every_s = 10
+    world.on_scrape = lambda samples: seen.append((world.now(), *map(samples, names)))
+    return seen
+
+
+def total(world, read):
+    return sum(map(read, world.rows()))
+
+
+def test_words_are_counted_once_across_midnight_and_a_kill(tmp_path):
+    world = World(tmp_path, audio=False)
+    world.live(200, 241.5, killed=True)
+    seen = scraped(world, "timed_words_total", "connected")
+    world.live(260, 350)
+
+    assert [each["complete"] for each in world.summaries.values()] == [False, True, True]
+    assert total(world, lambda row: row["timed_words"]) == world.ledger.counts["to be scored"] > 200
+    assert total(world, lambda row: row["accuracy"]["deletions"]) == 0
+    counted = [words for _, words, _ in seen]
+    assert counted == sorted(counted)
+    assert counted[-1] == sum(row["timed_words"] for row in world.rows()[1:])
+    assert {connected for *_, connected in seen} == {1}
+
+
+def test_a_refused_key_is_no_outage_and_no_error_and_stays_secret(tmp_path):
+    world = World(tmp_path, refusals=[(20, 140)], audio=False)
+    seen = scraped(world, "key_refused", "connected", "caption_age_seconds")
+    world.live(0, 170)
+
+    [row] = world.rows()
+    assert row["key_refused"]["count"] == 1
+    assert 119 < row["key_refused"]["total_s"] < 131  # attempts are up to 10 s apart
+    assert row["outages"]["total_s"] < 2  # from the hang-up to the first refusal
+    assert (row["accuracy"]["deletions"], row["stalls"]["count"]) == (0, 0)
+    assert {tuple(gauges) for at, *gauges in seen if 25 < at < 140} == {(1, 0, 0)}
+    assert next(gauges[:2] for at, *gauges in seen if at >= 160) == [0, 1]
+    log = b"".join(gzip.decompress(part.read_bytes()) for part in world.out.glob("*/log/*"))
+    assert b"is not valid" in log
+    assert b"virtual-key" not in log
+
+
+def test_a_rest_is_no_outage_and_an_outage_that_outlasts_it_is_one(tmp_path):
+    world = World(tmp_path, outages=[(70, 185)], probe="20s/60s", audio=False)
+    seen = scraped(world, "resting", "connected", "caption_age_seconds")
+    world.live(0, 270)
+
+    [row] = world.rows()
+    assert (row["outages"]["count"], row["stalls"]["count"]) == (1, 0)
+    assert 40 < row["outages"]["total_s"] < 56  # of three probes, and of none of their rests
+    at = {round(at): tuple(gauges) for at, *gauges in seen}
+    assert at[40] == at[220] == (1, 1, 0)
+    assert at[100][:2] == at[160][:2] == (1, 0)
+    assert at[160] == at[170]
+
+
+def test_an_outage_goes_on_through_midnight(tmp_path):
+    world = World(tmp_path, outages=[(280, math.inf)], audio=False)
+    seen = scraped(world, "connected")
+    world.live(260, 340)
+    assert {connected for at, connected in seen if at > 281} == {0}
+    assert total(world, lambda row: row["timed_words"]) == world.ledger.counts["to be scored"]
