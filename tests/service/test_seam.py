@@ -2,6 +2,7 @@
 
 import json
 import time
+from itertools import product
 
 import msgspec
 import numpy as np
@@ -13,6 +14,7 @@ from captionbench.api.watching.seam import Seam
 from captionbench.harness.findings import FoundWord, Span
 from captionbench.harness.reference import Word
 from captionbench.harness.run import records
+from captionbench.harness.run.folder import RunFolder
 from captionbench.harness.run.info import CLEAN, EndpointInfo, RunInfo
 from captionbench.harness.scoring.fold import Fold
 from captionbench.scenarios.suites import load_suite
@@ -24,7 +26,7 @@ INFO = RunInfo((EndpointInfo("tv", "watch", "watched"),), soak=True, no_transcri
 
 
 def channel_log(delay_s):
-    names = (f"{a}{b}o" for a in "bcdfghklmnprstvz" for b in "aeiou" for a in (a, a * 2, a * 3))
+    names = map("".join, product("bdfgklmnprstvz", "aeiou", "bdgk", "o"))
     words = [Word(name, 12 + n * 0.7, 12.5 + n * 0.7) for n, name in enumerate(names)]
     log = [records.WorkerStarted(0, "0"), records.StreamOpened(0, "tv", "0", "tv", CLEAN)]
     log.append(records.Connected(0, "tv", 0.1, 0))
@@ -95,13 +97,16 @@ def test_a_watch_as_a_service_finds_the_same_words_as_one_without_midnights(tmp_
         out = tmp_path / name
         captionbench.watch("tv=http://127.0.0.1:1/unused.m3u8", out=out, **options)
         rows = [json.loads(path.read_bytes())["results"][0] for path in out.rglob("summary.json")]
-        found = sum(row["latency_ms"]["first"]["count"] for row in rows)
-        return len(rows), found, sum(row["stability"]["shown_words"] for row in rows)
+        logged = (r for log in out.rglob("log") for r in RunFolder(log.parent).records())
+        found = sum(len(each.words) for each in logged if isinstance(each, records.Examined))
+        timed = sum(row["latency_ms"]["first"]["count"] for row in rows)
+        return len(rows), found, sum(row["stability"]["shown_words"] for row in rows), timed
 
     monkeypatch.setattr("captionbench.api.watching.live.read_return", read_return)
     monkeypatch.setattr(service_days, "DAY_S", 4)
     _, *whole = words("whole", report=False)
     folders, *divided = words("divided", service=True)
     assert folders > 2
-    assert divided == whole
+    assert divided[:2] == whole[:2]
+    assert divided[2] == pytest.approx(whole[2], rel=0.005)  # a repeated word may align otherwise
     assert whole[0] > 500
