@@ -13,6 +13,7 @@ from captionbench.harness.scoring.rows.timing import HEADLINE_S
 from captionbench.harness.scoring.summary import Row
 from captionbench.harness.scoring.verdicts import ClipVerdict
 from captionbench.sinks.html.chart import Chart, Trace, axis, chart, rule, series, time_unit
+from captionbench.sinks.html.incidents import SHADED, shades
 from captionbench.sinks.wording.drift import TOO_SHORT, line_label, trend_of
 from captionbench.sinks.wording.summary_tables import series_names
 
@@ -46,7 +47,11 @@ class DelayCollector:
         soak = any(slope_at("drift.soak_ms_per_min", row) for row in rows)
         # Drift is a slope within streams, so its line is true only against stream time.
         in_stream = not soak and any(slope_at("drift.latency_ms_per_min", row) for row in rows)
-        times = [p[:, 1] if in_stream else p[:, 0] - p[:, 0].min() for *_, p in plotted]
+        # Conditions are played in turn, and are laid over each other unless an incident has a time.
+        is_marked = not in_stream and any(row.get("incidents") for row in rows)
+        times = [
+            p[:, 1] if in_stream else p[:, 0] - p[:, 0].min() * (not is_marked) for *_, p in plotted
+        ]
         unit, unit_s = time_unit(max(each.max() for each in times))
         traces: list[Trace] = []
         for (number, name, row, points), x in zip(plotted, times, strict=True):
@@ -66,11 +71,14 @@ class DelayCollector:
             "Delay over time",
             f"A mark for each {timed}{', thinned evenly, with the peaks kept' * thinned}. "
             f"{others} have no delay, and no mark. "
-            "A line is drawn where there is enough to tell a trend.",
+            "A line is drawn where there is enough to tell a trend." + SHADED * is_marked,
             traces,
             axis(f"Time into the {'stream' if in_stream else 'run'} ({unit})"),
             axis("Until the word stayed (s)", rangemode="tozero"),
-            shapes=[rule("y", HEADLINE_S, f"{HEADLINE_S} s")],
+            shapes=[
+                rule("y", HEADLINE_S, f"{HEADLINE_S} s"),
+                *shades(rows if is_marked else (), unit_s),
+            ],
         )
 
 

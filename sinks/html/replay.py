@@ -2,6 +2,7 @@
 
 import base64
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -16,7 +17,9 @@ from captionbench.sinks.html.excerpts import (
     number_at,
     script_json,
 )
+from captionbench.sinks.html.incidents import IncidentPlaces
 from captionbench.sinks.sink import ReportSource
+from captionbench.sinks.wording.incidents import Listed
 from captionbench.sinks.wording.remarks import NOT_JUDGED
 from captionbench.sinks.wording.table import Table
 
@@ -40,10 +43,14 @@ class Replay:
     note: str = ""
     moments: Table | None = None
     jumps: list[Jump] = field(default_factory=list)  # one for each moment
+    incident_jumps: list[Jump | None] = field(default_factory=list)
 
 
 class ReplayCollector:
-    """Of an excerpt that an endpoint was played more than once, it keeps the worst playing."""
+    """Of an excerpt that an endpoint was played more than once, it keeps the worst playing.
+
+    It also keeps each playing in which an incident began, under a name of its own.
+    """
 
     def __init__(self, source: ReportSource) -> None:
         self._source = source
@@ -53,6 +60,9 @@ class ReplayCollector:
         self._watched = {each.label for each in source.info.endpoints if each.route == "watched"}
         self._sounds = source.folder.read_kept_sound() if source.folder and self._watched else []
         self._forgotten = 0
+        self._incidents = IncidentPlaces[Key]()
+        info = source.info
+        self._is_repeated = not self._watched and (info.soak or info.options.get("streams", 1) > 1)
 
     def add(self, clip: ClipVerdict) -> None:
         reference, showing = clip.captioned.reference, clip.captioned.showing
@@ -65,12 +75,24 @@ class ReplayCollector:
         if len(reference.text) > len(known.text) and not clip.sought:  # that one was cut short
             self._references[clip.condition, name] = reference
         for excerpt in excerpts(clip, showing, self._source.info.scoring.horizon_s):
-            playings = self._playings[clip.condition, name, excerpt.number]
+            key = clip.condition, name, excerpt.number
+            marks = [m for m in clip.incidents if number_at(reference, m.clip_s) == excerpt.number]
+            if marks and self._is_repeated:
+                own_name = f"{name}, at {clock(showing.start)} on stream {clip.stream}"
+                key = clip.condition, own_name, excerpt.number
+                self._references[key[:2]] = reference
+            for mark in marks:
+                self._incidents.add(clip, mark, key)
+            playings = self._playings[key]
             self._repeats |= clip.endpoint in playings
             if excerpt.weight > playings.setdefault(clip.endpoint, excerpt).weight:
                 playings[clip.endpoint] = excerpt
                 if clip.sought:
                     self._references[clip.condition, name] = reference
+        for key in self._incidents.forget_the_shortest():
+            if self._is_repeated:
+                del self._playings[key]
+                self._forgotten += 1
         if self._watched and len(self._playings) > 2 * MOST_EXCERPTS:
             self._forget_the_best()
 
@@ -82,7 +104,7 @@ class ReplayCollector:
         self._playings = defaultdict(dict, kept)
         self._references = {key[:2]: self._references[key[:2]] for key in kept}
 
-    def replay(self, valid: bool) -> Replay:
+    def replay(self, valid: bool, incidents: Sequence[Listed] = ()) -> Replay:
         worst_first = self._worst_that_fit()
         if not worst_first:
             return Replay()
@@ -98,20 +120,31 @@ class ReplayCollector:
         data = script_json(described).decode()
         note = "" if valid else f"Delays and late marks are {NOT_JUDGED}. "
         note += "Of a clip played more than once, this is the worst playing. " * self._repeats
+        if self._is_repeated and self._incidents.excerpts():
+            note += "A playing in which an incident began is listed apart, with its time. "
         if any(endpoint.returns_media for endpoint in self._source.info.endpoints):
             note += "Captions that came back in a stream are timed as its viewer had them. "
         if len(keys) < (count := len(self._playings) + self._forgotten):
             note += f"These are the worst {len(keys):,} of {count:,} excerpts."
         names = list(map(self._name, keys))
-        return Replay(
-            names, keys.index(worst_first[0]), data, audio, note, *self._moments(keys, valid)
-        )
+        first, moments = keys.index(worst_first[0]), self._moments(keys, valid)
+        jumps = [self._jump_to(incident, keys) for incident in incidents]
+        return Replay(names, first, data, audio, note, *moments, jumps)
+
+    def _jump_to(self, incident: Listed, keys: list[Key]) -> Jump | None:
+        place = self._incidents.find(incident)
+        if place is None or place[0] not in keys:
+            return None
+        return keys.index(place[0]), round(place[1].clip_s, 3), one_line(incident[0]["endpoint"])
 
     def _worst_that_fit(self) -> list[Key]:
-        def badness(key: Key) -> tuple[bool, float, float]:
+        of_incidents = self._incidents.excerpts()
+
+        def badness(key: Key) -> tuple[bool, bool, float, float]:
             playings = self._playings[key].values()
             worst = max((moment.weight for each in playings for moment in each.moments), default=0)
-            return bool(self._kept_sound(key)), worst, sum(each.weight for each in playings)
+            weight = sum(each.weight for each in playings)
+            return bool(self._kept_sound(key)), key in of_incidents, worst, weight
 
         chosen: list[Key] = []
         room = CAPTION_BYTES

@@ -10,7 +10,7 @@ from captionbench.harness.scoring.rows.timing import HEADLINE_S, ON_TIME
 from captionbench.harness.scoring.scorers.accuracy import LEADING_WER
 from captionbench.harness.scoring.summary import Row
 from captionbench.harness.scoring.verdicts import ClipVerdict
-from captionbench.sinks.html import summary_charts
+from captionbench.sinks.html import incidents, summary_charts
 from captionbench.sinks.html.delay_chart import DelayCollector
 from captionbench.sinks.html.links import REPORT_FILE
 from captionbench.sinks.html.page import Heading, render_page
@@ -20,6 +20,12 @@ from captionbench.sinks.wording import remarks
 from captionbench.sinks.wording import summary_tables as tables
 from captionbench.sinks.wording.difference_tables import stress_differences
 from captionbench.sinks.wording.glossary import Glossary
+from captionbench.sinks.wording.incidents import (
+    incident_table,
+    longest_incidents,
+    run_extent,
+    time_of_start,
+)
 from captionbench.sinks.wording.outcome import Badge, Rival, contest, failing_endpoints, gate_badges
 from captionbench.sinks.wording.run_facts import mode_of, provenance
 from captionbench.sinks.wording.scorecard import Written, extent, readings
@@ -48,7 +54,9 @@ class HtmlReport:
         stressed = [row for row in rows if row not in leading]
         plotted = [*leading, *stressed] if len(rows) <= _SCORECARDS else leading[:_SERIES]
         details = (*tables.details(summary), provenance(info, summary))
-        about = [", ".join(d.name for d in info.datasets), mode_of(info), info.started[:10]]
+        about = [", ".join(d.name for d in info.datasets), mode_of(info)]
+        about += run_extent(summary), time_of_start(info.started)
+        listed = longest_incidents(summary, incidents.LISTED)
         charts = [
             *summary_charts.on_time_curve(plotted),
             *filter(None, [self._delays.chart(plotted, valid=summary["valid"])]),
@@ -85,7 +93,8 @@ class HtmlReport:
             stress_charts=list(summary_charts.stress_bars(summary)),
             stress_table=stress_differences(summary),
             stress_notes=[remarks.STRESS_CAVEAT, *(n for n in summary["notes"] if "noise" in n)],
-            replay=self._replay.replay(summary["valid"]),
+            incidents=incident_table(summary, listed, info.started),
+            replay=self._replay.replay(summary["valid"], listed),
             has_transcript=not info.no_transcript,
             late_s=HEADLINE_S,
             notes=remarks.notes(summary),

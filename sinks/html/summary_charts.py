@@ -7,6 +7,7 @@ from captionbench.harness.scoring.rows.timing import HEADLINE_S, ON_TIME
 from captionbench.harness.scoring.scorers.accuracy import LEADING_WER
 from captionbench.harness.scoring.summary import Row, Summary
 from captionbench.sinks.html.chart import Chart, axis, bars, chart, rule, series, time_unit
+from captionbench.sinks.html.incidents import SHADED, shades
 from captionbench.sinks.wording.remarks import NOT_JUDGED
 from captionbench.sinks.wording.scorecard import Written
 from captionbench.sinks.wording.standings import leading_rows
@@ -72,7 +73,8 @@ def windows(rows: Sequence[Row]) -> Iterator[Chart]:
             for number, (name, row) in enumerate(named)
         ]
         note = "Of every stream, over the whole run. A gap is a window with nothing to measure."
-        yield chart(title, note, traces, axis(f"Time into the run ({unit})"), y)
+        marks, x = shades(rows, unit_s), axis(f"Time into the run ({unit})")
+        yield chart(title, note + SHADED * bool(marks), traces, x, y, shapes=marks)
 
 
 def stress_bars(summary: Summary) -> Iterator[Chart]:
