@@ -6,31 +6,14 @@ import re
 import pytest
 from rich.console import Console
 
-from captionbench.api.calibration.audio import calibration_clips
-from captionbench.api.stored.report import write_reports
 from captionbench.api.stored.score import score
-from captionbench.harness.run.info import EndpointInfo, RunInfo, ScoringSettings
 from captionbench.sinks.terminal.summary import print_summary
-from tests.support.logs import write_run
-from tests.support.planted import planted_endpoint
-from tests.support.virtual_time import play_virtual
+from tests.support.pages import troubled
 
 
 @pytest.fixture(scope="module")
 def soak(tmp_path_factory):
-    """Each connection stalls from 15 to 22 s, and is dropped at 30 s."""
-    clips = calibration_clips(2, 12.0)
-    endpoints = {"e": planted_endpoint(clips, disconnect_at=30, stall=7, stall_at=15)}
-    log = play_virtual(endpoints, clips, continuous=True, duration_s=130, frame_ms=100)
-    info = RunInfo(
-        (EndpointInfo("e", "planted"),),
-        scoring=ScoringSettings(window_s=20),
-        soak=True,
-        started="2026-03-01T23:59:00+00:00",
-    )
-    path = tmp_path_factory.mktemp("soak") / "run"
-    write_reports(write_run(path, [clip.reference for clip in clips], log, info))
-    return path
+    return troubled(tmp_path_factory.mktemp("soak") / "run").parent
 
 
 def test_the_terminal_lists_each_incident_and_says_how_long_the_run_was(soak):

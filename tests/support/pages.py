@@ -19,7 +19,9 @@ from captionbench.sinks.comparison.leaderboard import write_leaderboard
 from tests.support.channels import between, channel_log, watch_info
 from tests.support.held_media import Captioner, play_through
 from tests.support.logs import final, run_info, spoken, stream_log, worker_log, write_run
+from tests.support.planted import planted_endpoint
 from tests.support.stored_runs import after, clips, stored_run
+from tests.support.virtual_time import play_virtual
 
 GATE = "on_time.2 >= 90%"
 JITTER = "jitter:ms=400"
@@ -114,6 +116,15 @@ def soak(folder, hours=4):
     }
     log = worker_log(stream_log({at: clip.id for at, clip in starts.items()}, shown))
     return reported(write_run(folder, played, log, run_info(soak=True, window_s=600)))
+
+
+def troubled(folder):
+    """A soak of the planted endpoint. Each connection stalls from 15 to 22 s, and drops at 30 s."""
+    played = calibration_clips(2, 12.0)
+    endpoints = {"e": planted_endpoint(played, disconnect_at=30, stall=7, stall_at=15)}
+    log = play_virtual(endpoints, played, continuous=True, duration_s=130, frame_ms=100)
+    info = structs.replace(run_info(soak=True, window_s=20), started="2026-03-01T23:59:00+00:00")
+    return reported(write_run(folder, [clip.reference for clip in played], log, info))
 
 
 def hour(folder):
