@@ -47,7 +47,7 @@ def moments(clip: ClipVerdict, outcomes: Sequence[WordOutcome], start: float) ->
     if clip.failure:
         outages = [mark.clip_s for mark in clip.incidents if mark.kind == "outage"]
         lost = [outcome for outcome in outcomes if outcome.said and outcome.said.lost]
-        last_s = max((moment.at_s for moment in found), default=0)
+        last_s = max((each.said.end - start for each in outcomes if each.said), default=0)
         at_s = outages[0] if outages else lost[0].start - start if lost else last_s
         what, shown = f"Failed: {clip.failure}", "(nothing)" * bool(lost)
         found.append(Moment(_FAILURE_WEIGHT, at_s, what, _said(lost), shown))

@@ -66,7 +66,7 @@ def windows(rows: Sequence[Row]) -> Iterator[Chart]:
             series(
                 number,
                 name,
-                [window["start_s"] / unit_s for window in row["windows"]],
+                [(window["start_s"] + window["end_s"]) / 2 / unit_s for window in row["windows"]],
                 [figures(window).get(path) for window in row["windows"]],
                 marker={"size": 5},
             )

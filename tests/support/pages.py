@@ -1,5 +1,7 @@
 """A page of each kind, from logs that are written out. Each takes a folder, and gives the file."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 from msgspec import structs
 
@@ -122,7 +124,9 @@ def troubled(folder):
     """A soak of the planted endpoint. Each connection stalls from 15 to 22 s, and drops at 30 s."""
     played = calibration_clips(2, 12.0)
     endpoints = {"e": planted_endpoint(played, disconnect_at=30, stall=7, stall_at=15)}
-    log = play_virtual(endpoints, played, continuous=True, duration_s=130, frame_ms=100)
+    playback = {"continuous": True, "duration_s": 130, "frame_ms": 100}
+    with ThreadPoolExecutor() as threads:  # the browser's event loop has this thread
+        log = threads.submit(play_virtual, endpoints, played, **playback).result()
     info = structs.replace(run_info(soak=True, window_s=20), started="2026-03-01T23:59:00+00:00")
     return reported(write_run(folder, [clip.reference for clip in played], log, info))
 
