@@ -97,7 +97,7 @@ class Account:
                 self._run.add(unfound, self._sound.is_clear(about_s))
 
     def _unplaced(self, word: SoughtWord, delay_s: float | None, by_s: float) -> UnfoundWord:
+        room = Span(self._found[-1].end if self._found else -math.inf, by_s)
         if delay_s is None:
-            return UnfoundWord(word, None)
-        after_s = self._found[-1].end if self._found else -math.inf
-        return UnfoundWord(word, min(max(word.shown_at - delay_s, after_s), by_s))
+            return UnfoundWord(word, room, None)
+        return UnfoundWord(word, room, min(max(word.shown_at - delay_s, room.start), room.end))

@@ -16,15 +16,16 @@ from captionbench.scenarios.finding.open_words import SoughtWord
 from captionbench.scenarios.finding.sound import Flags, spans_of
 from captionbench.scenarios.word_times.hearing import FRAMES_PER_S
 
-_WORD_FRAMES = 30
+_FRAMES_A_BYTE = 7  # of UTF-8, so that a Chinese character lasts as long as three letters
 _REACH_FRAMES = 800  # as far as a word of a long caption lies from its middle
-_LONGEST_PAUSE_S = 2.0
-_SHORTEST_S, _LEAST_SPEECH_S = 3.0, 2.0
+_LONGEST_PAUSE_S = 2.5
+_LEAST_S = ((3.0, 2.0), (4.0, 1.5))  # either length, with that much speech in it
 
 
 @dataclass(slots=True)
 class UnfoundWord:
     word: SoughtWord
+    room: Span  # between the words that were found on either side
     about_s: float | None  # when it would have been said, if the delay is known
     fits_nothing: bool = False
 
@@ -33,7 +34,8 @@ def gaps_in(
     speech: Flags, first_frame: int, found: Iterable[Span], unfound: Iterable[UnfoundWord]
 ) -> Iterator[Span]:
     def frames(start_s: float, end_s: float) -> slice:
-        return slice(*(max(round(s * FRAMES_PER_S) - first_frame, 0) for s in (start_s, end_s)))
+        edges = (s * FRAMES_PER_S - first_frame for s in (start_s, end_s))
+        return slice(*(round(min(max(edge, 0), len(speech))) for edge in edges))
 
     captioned = np.zeros_like(speech)
     for span in found:
@@ -43,9 +45,10 @@ def gaps_in(
             shown_at = each.word.shown_at
             captioned[frames(shown_at - LATEST_S, shown_at - EARLIEST_S)] = True
         else:
-            left = np.flatnonzero(speech & ~captioned)
+            room = frames(each.room.start, each.room.end)
+            left = room.start + np.flatnonzero(speech[room] & ~captioned[room])
             away = np.abs(left + first_frame - each.about_s * FRAMES_PER_S)
-            nearest = np.argsort(away)[:_WORD_FRAMES]
+            nearest = np.argsort(away)[: _FRAMES_A_BYTE * len(each.word.text.encode())]
             captioned[left[nearest[away[nearest] < _REACH_FRAMES]]] = True
 
     groups: list[list[Span]] = []
@@ -58,5 +61,5 @@ def gaps_in(
     for spans in groups:
         gap = Span(spans[0].start, spans[-1].end)
         speech_s = sum(span.end - span.start for span in spans)
-        if gap.end - gap.start >= _SHORTEST_S and speech_s >= _LEAST_SPEECH_S:
+        if any(gap.end - gap.start >= long_s and speech_s >= s for long_s, s in _LEAST_S):
             yield gap
