@@ -2,8 +2,8 @@
 
 python -m benchmarks.service_month [DAYS]
 
-It is the real job, engine, log, scorer, closing and disk budget, probing for a minute in every ten.
-The endpoint is the planted one, in this process, as is the scorer. The log ticks every 5 s.
+It is the real job, engine, log, scorer, closing and disk budget, probing for a minute in every 30.
+The endpoint is the planted one, in this process, as is the scorer. The log ticks every 10 s.
 Each day has an outage, every third a key that is refused and then rotated, and every fourth a
 restart, of which two in three follow kill -9 in the middle of a probe.
 """
@@ -18,13 +18,13 @@ import psutil
 
 from tests.support.virtual_service import World
 
-DAY_S, PROBE_EVERY_S = 86_400, 600
-BUDGET_MB = 16
+DAY_S, PROBE_EVERY_S = 86_400, 1800
+BUDGET_MB = 6
 GROWTH_ALLOWED = 0.1
 
 
 def lives(days):
-    """Each begins on a whole ten minutes, so that the faults keep their places in the probes."""
+    """Each begins on a half hour, so that the faults keep their places in the probes."""
     starts = [day * DAY_S + 12 * 3600 * bool(day) for day in range(0, days, 4)]
     for number, (start, following) in enumerate(pairwise(starts)):
         yield start, following - PROBE_EVERY_S + 33.3, number % 3 != 2
@@ -49,22 +49,20 @@ class Observer:
 
 def main(days=30):
     outages = [
-        (d * DAY_S + 3600 + 20, d * DAY_S + 3600 + 20 + 77 * (1 + d % 3 * 10)) for d in range(days)
+        (d * DAY_S + 3600 + 20, d * DAY_S + 3600 + 20 + 77 * (1 + d % 3 * 25)) for d in range(days)
     ]
-    refusals = [(d * DAY_S + 7200 + 30, d * DAY_S + 7200 + 30 + 786) for d in range(0, days, 3)]
+    refusals = [(d * DAY_S + 7200 + 30, d * DAY_S + 7200 + 30 + 2400) for d in range(0, days, 3)]
     with tempfile.TemporaryDirectory() as scratch:
-        options = {"probe": "1m/10m", "disk_budget": f"{BUDGET_MB}MB", "audio": False}
-        world = World(Path(scratch), outages, refusals, tick_s=5, **options)
+        options = {"probe": "1m/30m", "disk_budget": f"{BUDGET_MB}MB", "audio": False}
+        world = World(Path(scratch), outages, refusals, tick_s=10, **options)
         observer = Observer(world)
         world.on_scrape, world.scrape_every_s = observer.scrape, 3600
         counters_agree = True
         for start, end, killed in lives(days):
-            before, observer.counted = set(world.summaries), 0
+            world.said, observer.counted = [], 0
             world.live(start, end, killed)
             if not killed:
-                own = sorted(world.summaries.keys() - before)[
-                    -(int(end - 1) // DAY_S - start // DAY_S + 1) :
-                ]
+                own = (Path(line).name for line in world.said if line.startswith("Writing to"))
                 rows = (world.summaries[name]["results"][0] for name in own)
                 counters_agree &= observer.counted == sum(row["timed_words"] for row in rows)
         kept = [len(list(world.out.glob(f"*/{name}"))) for name in ("summary.json", "log")]
@@ -101,7 +99,7 @@ def main(days=30):
         or observer.falls
         or not counters_agree
         or late / early - 1 > GROWTH_ALLOWED
-        or max(observer.disk_mb) > BUDGET_MB * 1.1
+        or max(observer.disk_mb) > BUDGET_MB * 1.02  # it is looked at once a minute
     )
 
 
