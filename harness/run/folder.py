@@ -130,12 +130,15 @@ class RunFolder:
         except (OSError, msgspec.DecodeError, UnicodeError, RecursionError) as error:
             raise InputError(f"{self.info_file}: cannot be read ({error})") from error
 
-    def read_played(self) -> list[PlayedClip]:
+    def check_has_log(self) -> None:
         if self.dropped_file.exists():
             raise InputError(
                 f"{self.path}: its log was dropped to keep within --disk-budget, so it cannot be "
-                f"scored again; its figures are in {self.summary_file.name}"
+                f"scored or checked again; its figures are in {self.summary_file.name}"
             )
+
+    def read_played(self) -> list[PlayedClip]:
+        self.check_has_log()
         try:
             return msgspec.json.Decoder(PlayedClip).decode_lines(self.played_file.read_bytes())
         except (OSError, msgspec.DecodeError, UnicodeError, RecursionError) as error:

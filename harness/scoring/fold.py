@@ -98,7 +98,7 @@ class Fold:
         return not self._pacing.invalid_reasons()
 
     def feed(self, record: Record) -> None:
-        if type(record) in Contact.RECORDS:
+        if type(record) in self._contact.wanted:
             self._contact.see(record)
         elif type(record) is records.Frozen:
             self._freeze(record)

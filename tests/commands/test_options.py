@@ -24,7 +24,7 @@ def test_the_keywords_the_flags_and_a_scenario_have_the_same_names():
     scenario = set(Scenario.__struct_fields__)
     assert set(captionbench.RunOptions.__annotations__) == scenario | negated
     flags = {flag.partition("/")[0].replace("-", "_") for flag, *_ in FLAGS}
-    assert flags - negated == scenario - {"audio", "report", "keywords", "intents"}
+    assert flags - negated == scenario - {"audio", "report", "transcript", "keywords", "intents"}
 
 
 def test_score_and_report_take_every_way_of_scoring_again():

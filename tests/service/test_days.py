@@ -1,12 +1,17 @@
 """A service's job on the virtual clock, with days of five minutes."""
 
+import asyncio
 import gzip
 import math
 
 import pytest
 
 from captionbench.api.service import days
+from captionbench.harness.errors import EndpointError
+from captionbench.scenarios.suites import load_suite
+from tests.support.planted import fold_virtual, planted_endpoint
 from tests.support.virtual_service import World
+from tests.support.virtual_time import play_virtual
 
 DAY_S = 300
 
@@ -79,3 +84,26 @@ def test_an_outage_goes_on_through_midnight(tmp_path):
     world.live(260, 340)
     assert {connected for at, connected in seen if at > 281} == {0}
     assert total(world, lambda row: row["timed_words"]) == world.ledger.counts["to be scored"]
+
+
+def test_a_key_that_is_refused_only_after_an_utterance_costs_no_word():
+    clips = load_suite("demo").clips
+    endpoint = planted_endpoint(clips, delay="20s")
+    connect = endpoint.connect
+
+    async def refuse_later(listener):
+        asyncio.get_running_loop().call_later(9, listener.ended, EndpointError("no", "auth"))
+        return await connect(listener)
+
+    endpoint.connect = refuse_later
+    fold, gauges = fold_virtual(["e"], clips, soak=True), set()
+    for record in play_virtual(
+        {"e": endpoint}, clips, continuous=True, duration_s=27, frame_ms=100
+    ):
+        fold.feed(record)
+        if 10 < record.at < 26:
+            gauges.add(fold.live()["e", "clean"].key_refused)
+    [row] = fold.summary()["results"]
+    assert gauges == {True}
+    assert (row["key_refused"]["count"], row["outages"]["count"]) == (1, 0)
+    assert row["accuracy"]["reference_words"] == row["timed_words"] == 0

@@ -68,6 +68,7 @@ def verify(
 
 
 def _against_checksums(run: Path) -> Verification:
+    RunFolder(run).check_has_log()
     by_role = changes(run)
     if by_role is None:
         RunFolder(run).read_info()
@@ -114,6 +115,7 @@ def _compared(what: str, found: str, signed: str | None) -> tuple[bool, str]:
 
 def _edits(folder: RunFolder) -> Iterator[str]:
     """A run that was killed left no checksums, but still has the hash of its references."""
+    folder.check_has_log()
     recorded = folder.read_info().references_sha256
     if recorded and file_sha256(folder.played_file) != recorded:
         yield f"{folder.played_file.name} has changed"

@@ -8,7 +8,8 @@ from captionbench.harness.run import records
 from captionbench.harness.run.records import Record
 from captionbench.harness.scoring.rows.health import Health, LiveState
 
-_ACCEPTED_S = 3.0  # some endpoints take the connection first, and refuse its key afterwards
+# Some endpoints look at the key only once they have an utterance. A caption settles it sooner.
+_ACCEPTED_S = 30.0
 
 LaneKey = tuple[str, str, int]  # endpoint, condition and lane
 
@@ -31,7 +32,7 @@ class Contact:
     Between two streams, and in a rest, a lane stands as it last was: one cause is then one alert.
     """
 
-    RECORDS = frozenset(
+    _RECORDS = frozenset(
         {
             *(records.Tick, records.StreamOpened, records.Connected, records.CloseRequested),
             *(records.Failure, records.StreamEnded, records.LanePaused, records.WorkerEnded),
@@ -39,6 +40,7 @@ class Contact:
     )
 
     def __init__(self, health_of: Callable[[str, str], Health]) -> None:
+        self.wanted: set[object] = {*self._RECORDS}
         self._health_of = health_of
         self._workers: defaultdict[str, dict[LaneKey, _LaneContact]] = defaultdict(dict)
         self._streams: dict[str, _LaneContact] = {}
@@ -65,13 +67,18 @@ class Contact:
                 lane = self._streams[record.stream]
                 lane.is_connected = lane.is_tried = True
                 lane.is_closing, lane.connected_at = False, record.at
+            case records.CaptionsShown() | records.RowsShown() if record.stream in self._streams:
+                lane = self._streams[record.stream]
+                lane.is_refused &= not lane.is_connected
             case records.CloseRequested() if record.stream in self._streams:
                 self._streams[record.stream].is_closing = True
             case records.Failure() if record.stream in self._streams:
                 lane = self._streams[record.stream]
                 if not lane.is_closing and record.kind != "expired":
                     lane.is_connected, lane.is_tried = False, True
-                    lane.is_refused = record.kind == "auth"
+                    lane.is_refused = False
+                    if record.kind == "auth":
+                        self._refuse(lane)
 
     def live(self, states: dict[tuple[str, str], LiveState]) -> None:
         lanes: defaultdict[tuple[str, str], list[_LaneContact]] = defaultdict(list)
@@ -99,8 +106,12 @@ class Contact:
         if paused.why == "key_refused":
             lane.health.add_failure(records.Failure(paused.at, "", "auth", paused.message))
             lane.health.key_refusals += not lane.is_refused
-            lane.is_connected, lane.is_tried, lane.is_refused = False, True, True
             lane.counted_until_ms = round(paused.at * 1000)
+            self._refuse(lane)
+
+    def _refuse(self, lane: _LaneContact) -> None:
+        lane.is_connected, lane.is_tried, lane.is_refused = False, True, True
+        self.wanted |= {records.CaptionsShown, records.RowsShown}  # only now, as they are many
 
 
 def _count_refusal(lane: _LaneContact, now: float) -> None:

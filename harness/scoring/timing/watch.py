@@ -165,6 +165,8 @@ class StreamWatch:
         margin_s = self._settings.stop_margin_s
         if outcome == "frozen" and not (self.lane.in_outage or self._stalls.covers(at)):
             margin_s += max(self.backlog.at(at)[0] or 0, 0)  # those words were on their way
+        if outcome == "refused" and self._failure is None:
+            margin_s += at - self._captioned_at  # a whole utterance may have been in one request
         self._stop_listening(at)
         self.lane.advance(at)
         failed = outcome == "failed"
