@@ -136,9 +136,11 @@ def main(dataset, finder, hours):
     print(f"{row['found']['words']:,} words found, {row['uncaptioned_speech']['count']} gaps")
     print(f"median delay {row['latency_ms']['settled']['p50']:.0f} ms of {DELAY_S * 1000:.0f}")
     print(f"log {sizes_mb['log']:.1f} MB, kept sound {sizes_mb['audio']:.2f} MB")
-    early, late = (laps.memory_mb[hour] for hour in (1 if hours > 2 else 0.5, hours))
-    print(f"growth {late / early - 1:+.1%}")
-    sys.exit(int(late / early - 1 > TARGET_GROWTH))
+    reached = max(laps.memory_mb)
+    first = 1 if reached > 2 else 0.5
+    growth = laps.memory_mb[reached] / laps.memory_mb[first] - 1
+    print(f"from hour {first:g} to hour {reached:g}: {growth:+.1%}")
+    sys.exit(int(growth > TARGET_GROWTH or reached < hours))
 
 
 if __name__ == "__main__":
