@@ -233,7 +233,7 @@ class ReplayCollector:
                 "What happened": moment.what,
                 "Said": moment.said,
                 "Shown": moment.shown,
-                "Endpoint": endpoint,
+                "Endpoint": endpoint * (len(self._source.info.endpoints) > 1),
                 "Clip": self._name(keys[position]),
                 "Run time": clock(clip_start + moment.at_s),
             }

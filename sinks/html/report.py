@@ -30,6 +30,7 @@ from captionbench.sinks.wording.outcome import Badge, Rival, contest, failing_en
 from captionbench.sinks.wording.run_facts import mode_of, provenance
 from captionbench.sinks.wording.scorecard import Written, extent, readings
 from captionbench.sinks.wording.standings import leading_rows, place_of
+from captionbench.sinks.wording.stream_delay import stream_delay_caveat
 
 _SCORECARDS = 3
 _SERIES = 6
@@ -123,7 +124,8 @@ def _headline(leading: list[Row], findings: Findings) -> tuple[str, str]:
         return contest(rivals, failing_endpoints(overall_rows(summary), findings.checks))
     text, who = Written(best), best["endpoint"]
     if best["timed_words"]:
-        return f"{who} showed {text[ON_TIME]} of words right within {HEADLINE_S} seconds", ""
+        headline = f"{who} showed {text[ON_TIME]} of words right within {HEADLINE_S} seconds"
+        return headline, stream_delay_caveat([best])
     return f"{who} had a spoken word error rate of {text[LEADING_WER]}", ""
 
 
@@ -134,10 +136,10 @@ def _without_transcript(rows: list[Row]) -> str:
         return f"{counted(len(rows), kind)}, measured with no transcript"
     if not row["timed_words"]:
         return f"No caption of {row['endpoint']} was found in its sound"
-    return (
-        f"{row['endpoint']} had a median delay of {text['latency_ms.settled.p50']}, and no "
-        f"captions for {text['uncaptioned_speech.share']} of its speech"
-    )
+    gaps = "no gap in its captions"
+    if row["uncaptioned_speech"]["count"]:
+        gaps = f"no captions for {text['uncaptioned_speech.share']} of its speech"
+    return f"{row['endpoint']} had a median delay of {text['latency_ms.settled.p50']}, and {gaps}"
 
 
 def _badges(findings: Findings) -> list[Badge]:

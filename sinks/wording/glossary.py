@@ -20,6 +20,11 @@ class _Term(NamedTuple):
 
 
 _DECLARED = {figure.path: figure.meaning for figure in FIGURES}
+# With no transcript, no word is known to be right.
+_DELAYS = {
+    kind: _DECLARED[f"latency_ms.{kind}.p50"].replace("right word", "word")
+    for kind in ("settled", "final")
+}
 # A figure's `words` follow its value. Only those of a delay or a headline can stand alone.
 _LABELS = {
     each.label: each.words if each.words and (each.until or each.headline) else each.meaning
@@ -28,8 +33,8 @@ _LABELS = {
 }
 _TERMS = (
     _Term("on_time.N", r"\bon_time\.\d", _DECLARED["on_time.*"]),
-    _Term("Until it stays", r"\b(stays|stayed|settled)\b", _DECLARED["latency_ms.settled.p50"]),
-    _Term("Until it is final", r"\bis final\b|\bfinal\.", _DECLARED["latency_ms.final.p50"]),
+    _Term("Until it stays", r"\b(stays|stayed|settled)\b", _DELAYS["settled"]),
+    _Term("Until it is final", r"\bis final\b|\bfinal\.", _DELAYS["final"]),
     _Term("WER", r"\b(WER|wer)\b|[Ww]ord error rate", _DECLARED["accuracy.wer"]),
     _Term("As spoken", r"\bas spoken\b|[Ss]poken (WER|word)", _DECLARED["accuracy.wer_spoken"]),
     _Term("CER", r"\bCER\b", _DECLARED["accuracy.cer"]),

@@ -11,6 +11,7 @@ from captionbench.harness.scoring.row_paths import written
 from captionbench.harness.scoring.rows.timing import HEADLINE_S, ON_TIME
 from captionbench.harness.scoring.scorers.accuracy import LEADING_WER
 from captionbench.harness.scoring.summary import Margin, Row
+from captionbench.sinks.wording.stream_delay import stream_delay_caveat
 
 _NAMED = 3
 _IN = {
@@ -44,6 +45,7 @@ def contest(rivals: Sequence[Rival], failing: Sequence[str]) -> tuple[str, str]:
     margin = best.against.get(second.name)
     firsts = [each.name for each in rivals if each.rank == best.rank]
     evidence = _evidence(best.name, second.name, margin) if margin else ""
+    evidence = f"{evidence} {stream_delay_caveat([best.row, second.row])}".strip()
     if len(firsts) > 1:
         return f"No clear winner: {listed(firsts)} share first place", evidence
     headline = f"{best.name} is the best of {len(rivals)}"

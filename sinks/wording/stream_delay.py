@@ -23,6 +23,18 @@ def stream_readings(row: Row, not_judged: str = "") -> Iterator[Reading]:
     yield Reading("Stream delay", median, meaning, "" if not_judged else detail)
 
 
+def stream_delay_caveat(rows: Iterable[Row]) -> str:
+    """To follow a headline, since holding the media back would win any contest of delay."""
+    held = [
+        f"{written(row['stream_delay_ms']['p50'], 'ms')} late from {row['endpoint']}"
+        for row in rows
+        if row["timeline"] == "returned" and row["stream_delay_ms"]["count"]
+    ]
+    if not held:
+        return ""
+    return f"Captions are timed against the returned media, which itself came {', '.join(held)}."
+
+
 def timeline_notes(rows: Iterable[Row]) -> Iterator[str]:
     timelines = {row["endpoint"]: row["timeline"] for row in rows if row["route"] != "batch"}
     returned = ", ".join(name for name, timeline in timelines.items() if timeline == "returned")

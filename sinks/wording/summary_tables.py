@@ -5,7 +5,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from captionbench.harness.scoring.declared import FIGURES, HEADLINES, rests_on_timing, unit_of
+from captionbench.harness.scoring.declared import (
+    FIGURES,
+    HEADLINES,
+    declaration,
+    rests_on_timing,
+    unit_of,
+)
 from captionbench.harness.scoring.figures import DELAY_PARTS
 from captionbench.harness.scoring.requirements import Check
 from captionbench.harness.scoring.row_paths import figures, has_transcript, overall_rows, written
@@ -233,12 +239,16 @@ def further_figures(summary: Summary) -> Iterator[Table]:
 
 def _figure_cells(group: str, valid: bool, row: Named) -> Iterator[tuple[Cells, Cells]]:
     found = figures({group: row[group]})
-    for path, value in found.items() if any(found.values()) else ():
-        if value is not None and path.rpartition(".")[0] not in _DELAYS:
+    declared = {path: declaration(path) for path in found if any(found.values())}
+    # In the order of their declarations, where one meaning may go on from the last.
+    places = {path: FIGURES.index(each) if each else 0 for path, each in declared.items()}
+    for path, figure in sorted(declared.items(), key=lambda item: places[item[0]]):
+        if (value := found[path]) is not None and path.rpartition(".")[0] not in _DELAYS:
             name = ", ".join(map(_in_words, path.split(".")[1:]))
             is_judged = valid or not rests_on_timing(path)
             text = written(value, unit_of(path)) if is_judged else "not judged"
-            yield {"Figure": name}, {"Value": text}
+            meaning = figure.meaning.replace("`", "") if figure and "*" not in figure.path else ""
+            yield {"Figure": name, "Meaning": meaning}, {"Value": text}
 
 
 def _list_cells(group: str, key: str, row: Named) -> Iterator[tuple[Cells, Cells]]:

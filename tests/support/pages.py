@@ -27,12 +27,36 @@ from tests.support.virtual_time import play_virtual
 
 GATE = "on_time.2 >= 90%"
 JITTER = "jitter:ms=400"
+MARKUP = "</script><img/src=x/onerror=window.ran=1><!--<script>"
+LABEL = '<a href="//example.invalid">b</a>'
 DOSE = spoken("give fifty milligrams now", "dose", critical=("fifty milligrams",))
 
 
 def reported(folder):
     write_reports(folder)
     return folder / "report.html"
+
+
+def _flickering(reference, condition):
+    if reference.id != "dose":
+        return after(1 if condition == "clean" else 3)(reference, condition)
+    return {
+        1.5: "give",
+        2.5: "give fifty",
+        3.5: "give fifteen",
+        6.5: final("give fifteen milligrams now"),
+    }
+
+
+def _with_markup(reference, condition):
+    return {4.5: final(f"{reference.text} {MARKUP}")}
+
+
+def marked_up(folder):
+    """With audio, and with markup in the second endpoint's label and captions."""
+    endpoints, conditions = {"a": _flickering, LABEL: _with_markup}, ("clean", "noise:street,snr=5")
+    played = [*clips(2), DOSE], endpoints, conditions
+    return reported(stored_run(folder, *played, audio=True, options={"require": [GATE]}))
 
 
 def _steady(reference, condition):
@@ -48,6 +72,11 @@ def duel(folder):
     endpoints, options = {"steady": _steady, "sloppy": _sloppy}, {"require": [f"clean: {GATE}"]}
     played = [*clips(10), DOSE]
     return reported(stored_run(folder, played, endpoints, ("clean", JITTER), options=options))
+
+
+def many_stresses(folder):
+    conditions = ("clean", *(f"delay:ms={ms}" for ms in (100, 200, 400, 800)))
+    return reported(stored_run(folder, clips(1), {"steady": _steady}, conditions))
 
 
 def tie(folder):

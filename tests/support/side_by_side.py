@@ -17,7 +17,7 @@ WORKERS = 6
 # Tests that play in real time or drive a browser. They start in this order, the longest first.
 REAL_TIME = (
     "faults/test_harness_faults.py",
-    "reports/test_html_in_chromium.py",
+    "pages/",
     "commands/test_run.py",
     "manual/test_tutorial.py",
     "monitoring/test_real_prometheus.py",
@@ -70,6 +70,13 @@ def _file_of(item):
     return Path(os.path.relpath(item.path, _TESTS)).as_posix()
 
 
+def _group_of(item):
+    """The tests of pages share one browser, and the pages that it opens."""
+    if _is_quiet(item):
+        return "quiet"
+    return "pages" if _file_of(item).startswith("pages/") else _file_of(item)
+
+
 def _rank(item):
     ranks = (rank for rank, start in enumerate(REAL_TIME) if _file_of(item).startswith(start))
     return next(ranks, len(REAL_TIME))
@@ -86,7 +93,7 @@ class Turns:
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, items):
         for item in items:
-            item.add_marker(pytest.mark.xdist_group("quiet" if _is_quiet(item) else _file_of(item)))
+            item.add_marker(pytest.mark.xdist_group(_group_of(item)))
         # The quiet tests are dealt first, while every worker still has its priority.
         items.sort(key=lambda item: (not _is_quiet(item), _rank(item)))
 

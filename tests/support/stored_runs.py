@@ -78,5 +78,5 @@ def stored_run(
     return path
 
 
-def launch_chromium(playwright):
-    return playwright.chromium.launch(executable_path=shutil.which("chromium"))
+def launch_chromium(playwright, *args):
+    return playwright.chromium.launch(executable_path=shutil.which("chromium"), args=args)

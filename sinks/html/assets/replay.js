@@ -20,6 +20,7 @@
     return element;
   }
 
+  const minutes = (time) => `${Math.floor(time / 60)}:${`${Math.floor(time % 60)}`.padStart(2, "0")}`;
   const percent = (time) => (100 * (time - excerpt.start)) / (excerpt.end - excerpt.start);
 
   function mark(className, from, to) {
@@ -107,7 +108,10 @@
     });
     position.value = now;
     position.ariaValueText = `${now.toFixed(1)} seconds`;
-    byId("clock").textContent = `${now.toFixed(1)} / ${excerpt.end.toFixed(1)} s`;
+    byId("clock").textContent =
+      excerpt.end < 100
+        ? `${now.toFixed(1)} / ${excerpt.end.toFixed(1)} s`
+        : `${minutes(now)} / ${minutes(excerpt.end)}`;
   }
 
   function syncAudio() {
@@ -213,9 +217,9 @@
 
   function onTravel() {
     pause();
-    remember();
-    jumpedFrom?.focus({ preventScroll: true });
+    const button = jumpedFrom;
     jumpedFrom = null;
+    setTimeout(() => button?.focus()); // After the browser has scrolled, perhaps to an anchor.
   }
 
   picker.onchange = () => open(picker.value);
@@ -227,6 +231,7 @@
   byId("replay").onkeydown = step;
   addEventListener("DOMContentLoaded", syncAudio);
   addEventListener("popstate", onTravel);
+  addEventListener("hashchange", remember);
   addEventListener("pagehide", pause);
   for (const button of document.querySelectorAll("button.jump")) button.onclick = () => jump(button);
   const before = history.state?.excerpt in excerpts ? history.state : { excerpt: picker.value };
