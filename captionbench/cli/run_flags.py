@@ -66,6 +66,7 @@ FLAGS: tuple[Flag, ...] = (
     ("metrics-port", int | None, "PORT", _OUTPUT, "Serve Prometheus metrics during the run."),
     ("metrics-host", str | None, "HOST", _OUTPUT, "Where to serve them. Default: 127.0.0.1."),
     ("label", Texts, "NAME=VALUE", _OUTPUT, "A label for every metric, such as region=eu."),
+    ("tag", Texts, "NAME=VALUE", _OUTPUT, "Names the run in reports, such as build=1042."),
 )  # fmt: skip
 
 UNATTENDED = ("service", "disk-budget", "probe")

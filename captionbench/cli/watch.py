@@ -16,7 +16,7 @@ _OWN: tuple[Flag, ...] = (
 )
 _AS_IN_A_RUN = (
     "channel require screen reading-speed window out junit no-audio no-report metrics-port "
-    "metrics-host label service disk-budget"
+    "metrics-host label tag service disk-budget"
 )
 FLAGS = (*_OWN, *flags_named(*_AS_IN_A_RUN.split()))
 

@@ -69,3 +69,7 @@ class RunInfo(Struct, frozen=True):
     stressors: tuple[str, ...] = ()  # the conditions that the dataset itself asked for
     no_transcript: bool = False  # the captions' own words were looked for in the sound
     language: str = "en"  # of the captions, where no reference says
+
+    @property
+    def tags(self) -> dict[str, str]:
+        return {name: str(value) for name, value in self.options.get("tag", {}).items()}

@@ -27,7 +27,7 @@ from captionbench.sinks.wording.incidents import (
     time_of_start,
 )
 from captionbench.sinks.wording.outcome import Badge, Rival, contest, failing_endpoints, gate_badges
-from captionbench.sinks.wording.run_facts import mode_of, provenance
+from captionbench.sinks.wording.run_facts import mode_of, provenance, tags_in_words
 from captionbench.sinks.wording.scorecard import Written, extent, readings
 from captionbench.sinks.wording.standings import leading_rows, place_of
 from captionbench.sinks.wording.stream_delay import stream_delay_caveat
@@ -56,7 +56,7 @@ class HtmlReport:
         plotted = [*leading, *stressed] if len(rows) <= _SCORECARDS else leading[:_SERIES]
         details = (*tables.details(summary), provenance(info, summary))
         about = [", ".join(d.name for d in info.datasets), mode_of(info)]
-        about += run_extent(summary), time_of_start(info.started)
+        about += run_extent(summary), time_of_start(info.started), tags_in_words(info.tags)
         listed = longest_incidents(summary, incidents.LISTED)
         charts = [
             *summary_charts.on_time_curve(plotted),

@@ -25,11 +25,21 @@ def mode_of(info: RunInfo) -> str:
     return joined + ", looped" * info.soak + ", with no transcript" * info.no_transcript
 
 
+def tags_in_words(tags: Mapping[str, str]) -> str:
+    return ", ".join(f"{name}={value}" for name, value in tags.items())
+
+
+def date_in_words(started: str) -> str:
+    """Of a time in UTC and ISO 8601, to the minute."""
+    return started[:16].replace("T", " ")
+
+
 def provenance(info: RunInfo, summary: Summary) -> Table:
     load = {key: value for key, value in info.options.items() if key in ("jobs", "streams")}
     facts = {
         "Run": info.id,
         "Started": info.started,
+        "Tags": tags_in_words(info.tags),
         "Length": run_extent(summary),
         "Played as": mode_of(info) + f" ({_listed(load)})" * bool(load),
         "Harness": validity(summary),

@@ -61,6 +61,7 @@ class RunOptions(TypedDict, total=False):
     metrics_port: int | None
     metrics_host: str | None
     label: Mapping[str, str] | _Texts | None
+    tag: Mapping[str, str] | _Texts | None
     service: bool | None
     disk_budget: str | None
     probe: str | None

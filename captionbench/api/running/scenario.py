@@ -63,6 +63,7 @@ class Scenario(Struct, frozen=True, omit_defaults=True):
     metrics_port: Annotated[int, Meta(ge=1, le=65_535)] | None = None
     metrics_host: str = "127.0.0.1"
     label: dict[str, str | int] = {}
+    tag: dict[str, str | int] = {}
     service: bool = False
     disk_budget: str | float | None = None
     probe: str | None = None
@@ -80,10 +81,13 @@ def read_scenario(
     elif source is not None:
         stored = _read_file(Path(source))
         folder = Path(source).parent
-    for table in ("option", "label"):
+    for table in ("option", "label", "tag"):
         if isinstance(given.get(table), dict):
             given[table] = stored.get(table, {}) | given[table]
     scenario = read_options(Scenario, stored | given, "options")
+    for name, value in scenario.tag.items():
+        if not name or value == "":
+            raise InputError(f'--tag "{name}": write NAME=VALUE, such as build=1042')
     return scenario, Path() if "stress" in given else folder
 
 
@@ -115,11 +119,12 @@ def _tidy(given: Mapping[str, Any]) -> dict[str, Any]:
         options["option"] = [options["option"]]
     if isinstance(options.get("option"), list):
         options["option"] = dict(map(read_assignment, options["option"]))
-    if isinstance(labels := options.get("label"), str | list):
-        pairs = (
-            str(each).partition("=") for each in ([labels] if isinstance(labels, str) else labels)
-        )
-        options["label"] = {name.strip(): value.strip() for name, _, value in pairs}
+    for table in ("label", "tag"):
+        if isinstance(texts := options.get(table), str | list):
+            pairs = (
+                str(each).partition("=") for each in ([texts] if isinstance(texts, str) else texts)
+            )
+            options[table] = {name.strip(): value.strip() for name, _, value in pairs}
     return options
 
 

@@ -46,6 +46,7 @@ class WatchOptions(TypedDict, total=False):
     metrics_port: int | None
     metrics_host: str | None
     label: Mapping[str, str] | _Texts | None
+    tag: Mapping[str, str] | _Texts | None
     service: bool | None
     disk_budget: str | None
 
