@@ -17,13 +17,13 @@ from captionbench.scenarios.datasets.loading import (
 
 
 @dataclass(frozen=True)
-class Frozen:
+class FrozenDataset:
     lock: Path
     files: int
     changed: list[str]  # since it was last frozen
 
 
-def freeze(data: Path | str, *, update: bool = False) -> Frozen:
+def freeze(data: Path | str, *, update: bool = False) -> FrozenDataset:
     """A dataset that is frozen already and has changed is refused, unless `update`."""
     found = _complete(Path(data), "auto")
     files = files_of(found, found.entries)
@@ -40,7 +40,7 @@ def freeze(data: Path | str, *, update: bool = False) -> Frozen:
             f"{data}: is frozen, and has changed since ({some_of(changed)}); "
             "give --update to accept that"
         )
-    return Frozen(write_lock(found.root, hashes), len(hashes), changed)
+    return FrozenDataset(write_lock(found.root, hashes), len(hashes), changed)
 
 
 def _complete(data: Path, audio_source: str) -> Found:
