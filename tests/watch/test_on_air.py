@@ -115,3 +115,22 @@ def test_a_stream_that_drops_keeps_its_delay_by_every_way_that_captions_come(cha
     for row in rows.values():
         assert row["failures"]["by_kind"]["dropped"] == 2
         assert row["uncaptioned_speech"]["count"] == 0 and row["found"]["share"] > 0.85
+
+
+def test_a_watch_that_is_frozen_blames_no_channel(chapter, tmp_path):
+    video = chapter.video(tmp_path / "news.ts", DELAY_S)
+    with mediamtx(tmp_path) as server, published(video, url := server.rtmp("news")):
+        time.sleep(4)
+        channels = [f"rtmp={url}", f"beside={url}", f"hls={server.hls('news')}"]
+        channels += f"srt={server.srt('news')}", f"--option=beside.captions={url}"
+        with watching(tmp_path / "run", *channels) as run:
+            for wait_s, then in [(15, signal.SIGSTOP), (12, signal.SIGCONT), (22, signal.SIGINT)]:
+                time.sleep(wait_s)
+                run.process.send_signal(then)
+            status, summary, _ = run.finish()
+    rows = rows_by_endpoint(summary)
+    print({label: (row["incidents"], row["latency_ms"]["settled"]) for label, row in rows.items()})
+    assert status == 0
+    for row in rows.values():
+        assert [each["kind"] for each in row["incidents"]] == ["harness_frozen"]
+        assert row["latency_ms"]["settled"]["p90"] == pytest.approx(DELAY_S * 1000, abs=500)
