@@ -129,8 +129,9 @@ def test_a_watch_that_is_frozen_blames_no_channel(chapter, tmp_path):
                 run.process.send_signal(then)
             status, summary, _ = run.finish()
     rows = rows_by_endpoint(summary)
-    print({label: (row["incidents"], row["latency_ms"]["settled"]) for label, row in rows.items()})
+    print({label: row["latency_ms"]["settled"] for label, row in rows.items()})
     assert status == 0
     for row in rows.values():
-        assert [each["kind"] for each in row["incidents"]] == ["harness_frozen"]
-        assert row["latency_ms"]["settled"]["p90"] == pytest.approx(DELAY_S * 1000, abs=500)
+        assert {each["kind"] for each in row["incidents"]} == {"harness_frozen"}
+        delays_ms = [row["latency_ms"]["settled"][part] for part in ("mean", "p90")]
+        assert delays_ms == pytest.approx([DELAY_S * 1000] * 2, abs=500)

@@ -104,8 +104,7 @@ class Channel:
 
     def step_out(self) -> None:
         """Leave the stream by our own fault, which is no outage."""
-        while self._shown:
-            self._log(replace(self._shown.popleft(), at=self.now))
+        self._shown.clear()  # they are ahead of the sound, which will not come
         self._disconnect()
         self._flush()
 

@@ -3,7 +3,7 @@
 import queue
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -46,7 +46,6 @@ class WatchedStream:
         self.notes: list[str] = []
         self._source = spec.source
         self._inbox: queue.Queue[tuple[_Arrival, float]] = queue.Queue(_MOST_WAITING)
-        self._ended = threading.Event()
         for flag, value in [
             ("channel", plan.scenario.channel),
             ("programme-start", plan.programme_start),
@@ -85,19 +84,19 @@ class WatchedStream:
     def play(self, channel: Channel, stopped: threading.Event) -> None:
         began = perf_counter()
         clock = LiveClock(channel, began, own_captions=self._elsewhere is None)
-        readers = [self._reading(read_return(self._source, self._options, self._ended))]
-        if self._elsewhere and not self._feed:
-            other = read_return(self._elsewhere, self._caption_options, self._ended)
-            readers.append(self._reading(screens_by_arrival(self.label, other)))
         warned_at, is_live = began - _WARN_EVERY_S, False
-        pulse = Pulse(self._ended)
-        try:
+        with closing(Pulse()) as pulse, ExitStack() as readers:
+            readers.enter_context(self._read())
             while not stopped.is_set() and (now := perf_counter()) < began + self.planned_s:
                 arrival, came = None, now
                 with suppress(queue.Empty):
                     arrival, came = self._inbox.get(timeout=_LOOK_UP_EVERY_S)
                 for freeze in pulse.take_freezes():
                     clock.thaw(*freeze)
+                    if self._elsewhere is not None and is_live:
+                        # Times of arrival are wrong until a backlog is read, so leave it behind.
+                        readers.close()
+                        readers.enter_context(self._read())
                 if arrival is None:
                     clock.wait(now)
                     continue
@@ -112,15 +111,27 @@ class WatchedStream:
                         "late and sound may be lost; watch fewer channels in one process"
                     )
                 _give(arrival, came, clock, channel)
+
+    @contextmanager
+    def _read(self) -> Iterator[None]:
+        ended = threading.Event()
+        readers = [self._reading(read_return(self._source, self._options, ended), ended)]
+        try:
+            if self._elsewhere and not self._feed:
+                other = read_return(self._elsewhere, self._caption_options, ended)
+                readers.append(self._reading(screens_by_arrival(self.label, other), ended))
+            yield
         finally:
-            self._ended.set()
+            ended.set()
             for reader in readers:
                 reader.join(_ENDING_S)
 
-    def _reading(self, arrivals: Iterable[ReturnEvent | Record]) -> threading.Thread:
+    def _reading(
+        self, arrivals: Iterable[ReturnEvent | Record], ended: threading.Event
+    ) -> threading.Thread:
         def put(arrival: _Arrival) -> None:
             stamped = arrival, perf_counter()
-            while not self._ended.is_set():
+            while not ended.is_set():
                 with suppress(queue.Full):
                     return self._inbox.put(stamped, timeout=_LOOK_UP_EVERY_S)
 

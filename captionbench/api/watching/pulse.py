@@ -17,13 +17,14 @@ class Freeze(NamedTuple):
 
 
 class Pulse:
-    """Beats in a thread of its own until `ended` is set."""
+    """Beats in a thread of its own until it is closed."""
 
-    def __init__(self, ended: threading.Event) -> None:
+    def __init__(self) -> None:
+        self._closed = threading.Event()
         self._lock = threading.Lock()
         self._beat_at, self._asleep_s = perf_counter(), seconds_asleep()
         self._freezes: list[Freeze] = []
-        threading.Thread(target=self._keep_beating, args=[ended], daemon=True).start()
+        threading.Thread(target=self._keep_beating, daemon=True).start()
 
     def take_freezes(self) -> list[Freeze]:
         """Even one that has ended so lately that the thread has yet to wake."""
@@ -32,8 +33,11 @@ class Pulse:
             taken, self._freezes = self._freezes, []
         return taken
 
-    def _keep_beating(self, ended: threading.Event) -> None:
-        while not ended.wait(_BEAT_S):
+    def close(self) -> None:
+        self._closed.set()
+
+    def _keep_beating(self) -> None:
+        while not self._closed.wait(_BEAT_S):
             with self._lock:
                 self._beat()
 
