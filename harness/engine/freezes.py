@@ -8,8 +8,8 @@ from captionbench.harness.engine.clock import seconds_asleep
 from captionbench.harness.run.records import (
     FREEZE_S,
     Failure,
-    Frozen,
     Record,
+    StoodStill,
     StreamEnded,
     StreamOpened,
 )
@@ -54,7 +54,7 @@ class FreezeGuard:
             if stream in self._opened:
                 self._log(StreamEnded(since, stream, "frozen"))
             deadline.reschedule(asyncio.get_running_loop().time())
-        self._log(Frozen(since, self._worker, round(now - since, 6), round(max(slept_s, 0), 2)))
+        self._log(StoodStill(since, self._worker, round(now - since, 6), round(max(slept_s, 0), 2)))
         self._spoilt.update(self._playing)
         self._playing.clear()
 

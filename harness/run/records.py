@@ -60,7 +60,7 @@ class Invalidated(_Record, tag="invalidated", frozen=True):
     reason: str
 
 
-class Frozen(_Record, tag="frozen", frozen=True):
+class StoodStill(_Record, tag="frozen", frozen=True):
     """From `at` on we stood still, in a soak or a watch. That time is nobody else's fault."""
 
     worker: str
@@ -243,7 +243,7 @@ Record = (
     | Tick
     | WorkerEnded
     | Invalidated
-    | Frozen
+    | StoodStill
     | StreamOpened
     | Connected
     | ClipScheduled

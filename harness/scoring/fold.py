@@ -100,7 +100,7 @@ class Fold:
     def feed(self, record: Record) -> None:
         if type(record) in self._contact.wanted:
             self._contact.see(record)
-        elif type(record) is records.Frozen:
+        elif type(record) is records.StoodStill:
             self._freeze(record)
         if self._found:
             self._found.take(record)
@@ -139,7 +139,7 @@ class Fold:
                 self._lane(record).pause(record.at, keeps_waiting=record.why == "rest")
                 worker = self._worker(record.worker)
                 worker.was_playing = bool(worker.streams)
-            case records.Frozen(stream=str(name)) if name in self._streams:
+            case records.StoodStill(stream=str(name)) if name in self._streams:
                 self._streams[name][0].lane.leave_out(record.length_s)
             case records.Transcribed():
                 self._transcribed(record)
@@ -278,7 +278,7 @@ class Fold:
         for stream in worker.streams.values():
             stream.advance(tick.at)
 
-    def _freeze(self, frozen: records.Frozen) -> None:
+    def _freeze(self, frozen: records.StoodStill) -> None:
         worker = self._worker(frozen.worker)
         worker.has_frozen, worker.thawed_at = True, frozen.at + frozen.length_s
         self._count_freeze(frozen, is_left_out=True)
@@ -286,7 +286,7 @@ class Fold:
             for lane in worker.lanes.values():
                 lane.pause(frozen.at, keeps_waiting=True)
 
-    def _count_freeze(self, frozen: records.Frozen, is_left_out: bool) -> None:
+    def _count_freeze(self, frozen: records.StoodStill, is_left_out: bool) -> None:
         self._pacing.add_freeze(frozen, is_left_out)
         what = "the machine was suspended" if frozen.asleep_s > 1 else "captionbench stood still"
         cause = f"{what}, so " + ("that time is left out" if is_left_out else "the run is invalid")

@@ -82,7 +82,9 @@ def test_a_watched_channel_has_gaps_and_drops_and_no_count_of_words():
 
 def test_a_freeze_of_ours_does_not_lengthen_a_channels_outage():
     log = list(channel_log(200, down=between(99, 130)))
-    log.insert(log.index(records.Tick(110, "news")) + 1, records.Frozen(110, "news", 7, 0, "news"))
+    log.insert(
+        log.index(records.Tick(110, "news")) + 1, records.StoodStill(110, "news", 7, 0, "news")
+    )
     scored = score_channel(log)
     assert brief(scored.row) == [("outage", 100, 24, None), ("harness_frozen", 110, 7, None)]
     assert scored.summary["valid"]

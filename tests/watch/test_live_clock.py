@@ -188,7 +188,7 @@ def test_a_drop_after_we_were_frozen_is_an_outage_only_if_it_lasts(watch, back_a
     watch.take(back_at, BEGAN)
     watch.play(range(40, 45), 0, from_s=back_at)
     assert [each.at for each in watch.log(records.Failure)] == failures
-    assert [(each.at, each.length_s) for each in watch.log(records.Frozen)] == [(5, 7)]
+    assert [(each.at, each.length_s) for each in watch.log(records.StoodStill)] == [(5, 7)]
     assert set(watch.delays().values()) == {0.5} and len(watch.delays()) == 10
 
 

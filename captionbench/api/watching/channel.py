@@ -100,7 +100,7 @@ class Channel:
         self._flush()
 
     def freeze(self, length_s: float, asleep_s: float) -> None:
-        self.add(records.Frozen(self.now, self._worker, length_s, asleep_s, self.label))
+        self.add(records.StoodStill(self.now, self._worker, length_s, asleep_s, self.label))
 
     def step_out(self) -> None:
         """Leave the stream by our own fault, which is no outage."""

@@ -1,7 +1,7 @@
 """How well the harness kept time, which decides whether a run is valid."""
 
 from captionbench.harness.run.info import ScoringSettings
-from captionbench.harness.run.records import FREEZE_S, LATENESS_STEP_S, Frozen, Tick
+from captionbench.harness.run.records import FREEZE_S, LATENESS_STEP_S, StoodStill, Tick
 from captionbench.harness.scoring.distribution import Distribution
 from captionbench.harness.scoring.figures import Figure, delay
 from captionbench.harness.scoring.rows.health import Messages
@@ -22,13 +22,13 @@ FIGURES = (
 )
 
 
-def freeze_before(tick: Tick, ticked_at: float, was_playing: bool) -> Frozen | None:
+def freeze_before(tick: Tick, ticked_at: float, was_playing: bool) -> StoodStill | None:
     """Outside a soak, and in older logs, a freeze shows only as a tick that comes late."""
     length_s = round(tick.at - ticked_at - _TICK_S, 3)
     if tick.cpu_share is None or length_s <= FREEZE_S:
         return None  # only a pacing process ticks by the clock
     held_up_frames = max(tick.lateness, default=0) * LATENESS_STEP_S > FREEZE_S
-    return Frozen(ticked_at, tick.worker, length_s) if was_playing or held_up_frames else None
+    return StoodStill(ticked_at, tick.worker, length_s) if was_playing or held_up_frames else None
 
 
 class Pacing:
@@ -46,7 +46,7 @@ class Pacing:
         self._peak_cpu_share: float | None = None
         self._shortfalls = Messages()
 
-    def add_freeze(self, frozen: Frozen, is_left_out: bool) -> None:
+    def add_freeze(self, frozen: StoodStill, is_left_out: bool) -> None:
         self.freezes += 1
         self.frozen_ms += round((frozen.length_s + frozen.asleep_s) * 1000)
         if not is_left_out:
