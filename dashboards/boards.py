@@ -68,7 +68,7 @@ def _live(within_s: float) -> Board:
         "A clip's last final, median": q.quantile(0.5, named("finalisation_seconds")),
     }
     lag = {STREAM_NAME: q.peak(named("caption_lag_seconds"))}
-    held = {STREAM_NAME: known(q.peak(named("stream_delay_seconds")))}
+    held = {STREAM_NAME: q.peak(named("stream_delay_seconds"))}
     erasure = {ROW_NAME: q.ratio(named("erased_words"), named("shown_words"))}
     rows = [
         [

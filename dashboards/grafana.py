@@ -18,6 +18,7 @@ from grafana_foundation_sdk.cog.encoder import JSONEncoder
 from grafana_foundation_sdk.models import common as options
 from grafana_foundation_sdk.models import dashboard as model
 
+from captionbench.dashboards.queries import known
 from captionbench.sinks.prometheus.metrics import named
 
 TAG = "captionbench"
@@ -123,21 +124,26 @@ def _panel(panel: Panel, number: int, row: Sequence[Panel]) -> Builder[model.Pan
     mode = modes.PALETTE_CLASSIC if panel.kind == "lines" else modes.THRESHOLDS
     built.color_scheme(dashboard.FieldColor().mode(mode))
     for letter, (legend, expression) in enumerate(panel.queries.items(), ord("A")):
-        query = prometheus.Dataquery().ref_id(chr(letter)).expr(expression).legend_format(legend)
+        query = prometheus.Dataquery().ref_id(chr(letter)).legend_format(legend)
+        query.expr(_tidied(expression, panel.kind))
         if "_over_time" not in expression and panel.kind == "lines":
             query.interval(_COUNTS_STEP)
         built.with_target(query.range() if panel.kind == "lines" else query.instant())
     return built
 
 
+def _tidied(expression: str, kind: PanelKind) -> str:
+    if kind == "lines":
+        return known(expression)
+    return f"sort({expression})" if kind == "states" else f"sort_desc({expression})"
+
+
 def _lines(panel: Panel) -> timeseries.Panel:
     built = (
         timeseries.Panel()
         .line_width(2)
-        .fill_opacity(8)
         .show_points(options.VisibilityMode.AUTO)
         .point_size(4)
-        .axis_soft_min(0)
         .legend(
             common.VizLegendOptions()
             .show_legend(True)
@@ -149,9 +155,10 @@ def _lines(panel: Panel) -> timeseries.Panel:
     if panel.colours:
         dashed = options.GraphTresholdsStyleMode.DASHED
         built.thresholds_style(common.GraphThresholdsStyleConfig().mode(dashed))
+    if panel.unit == "share":
+        return built.min(0).max(1)
     # A line that lies at 0 would otherwise get an axis up to 100, or 10,000%.
-    built.axis_soft_max(0.1 if panel.unit == "rate" else 1)
-    return built.min(0).max(1) if panel.unit == "share" else built
+    return built.axis_soft_min(0).axis_soft_max(0.1 if panel.unit in ("rate", "s") else 1)
 
 
 def _readings(panel: Panel) -> stat.Panel | bargauge.Panel:

@@ -1,7 +1,7 @@
 """The dashboard that Grafana opens with: are the captions healthy now?"""
 
 from captionbench.dashboards.grafana import Board, Panel
-from captionbench.dashboards.queries import CHOSEN, EACH_STEP, ROW_NAME, STREAM_NAME, Scope, known
+from captionbench.dashboards.queries import CHOSEN, EACH_STEP, ROW_NAME, STREAM_NAME, Scope
 from captionbench.dashboards.rules import LOST_S, MISFIT_S, STALE_S, Budget, late_frames
 from captionbench.harness.run.info import ScoringSettings
 from captionbench.sinks.prometheus.metrics import named
@@ -68,7 +68,7 @@ def overview(budget: Budget) -> Board:
                 "How far captions are behind",
                 "The worst stream's lag, which moves at once. For a channel, the mean delay.",
                 "s",
-                {STREAM_NAME: known(delays)},
+                {STREAM_NAME: delays},
             ),
         ],
         [
