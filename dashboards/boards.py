@@ -2,7 +2,7 @@
 
 from captionbench.dashboards.grafana import Board, Panel, PanelKind, PanelUnit, Queries
 from captionbench.dashboards.overview import overview
-from captionbench.dashboards.queries import CHOSEN, EACH_STEP, ROW_NAME, STREAM_NAME, Scope, known
+from captionbench.dashboards.queries import CHOSEN, EACH_STEP, ROW_NAME, STREAM_NAME, Scope
 from captionbench.dashboards.rules import Budget
 from captionbench.harness.scoring.metric import Metric
 from captionbench.sinks.prometheus.metrics import named
@@ -35,6 +35,10 @@ def _lines(title: str, about: str, unit: PanelUnit, queries: Queries) -> Panel:
 
 def _bars(title: str, about: str, unit: PanelUnit, queries: Queries) -> Panel:
     return Panel("bars", title, about, unit, queries)
+
+
+def _long_list(title: str, about: str, unit: PanelUnit, queries: Queries) -> Panel:
+    return Panel("bars", title, about, unit, queries, height=11)
 
 
 def _on_time(kind: PanelKind, scope: Scope, legend: str, within_s: float) -> Panel:
@@ -184,7 +188,7 @@ def _endpoints(within_s: float) -> Board:
         ],
         [
             _bars("Reading speed", "Words a minute, as shown.", "number", speed),
-            _bars("Unread", named("unread_words").help, "share", unread),
+            _bars("Unread", named("unread_words").help, "rate", unread),
             _bars(
                 "Largest burst",
                 named("largest_burst_words").help,
@@ -215,70 +219,62 @@ def _accuracy(within_s: float) -> Board:
         for stage in ("partial", "final")
     }
     speakers = {
-        f"{row} · per {per}": known(q.last(named("speaker_attribution_ratio"), f'per="{per}"'))
+        f"{row} · per {per}": q.last(named("speaker_attribution_ratio"), f'per="{per}"')
         for per in ("clip", "word")
     }
     detection = q.quantile(0.5, named("detection_seconds"), by="item")
     own = {row + " · {{scorer}} {{figure}}": q.last(named("custom_score"), by="scorer, figure")}
+    characters = {row: q.ratio(named("character_errors"), named("reference_characters"))}
+    stood, sounds = named("wrong_value_shown_seconds"), named("false_sounds")
     rows = [
         [
-            _word_errors(row),
             _on_time("bars", q, row, within_s),
+            _word_errors(row),
+            _bars("Character error rate", "For languages without spaces.", "rate", characters),
         ],
         [
-            _bars("Word errors by kind", _WER, "rate", kinds),
-            _bars(
-                "Character error rate",
-                "For languages written without spaces.",
-                "rate",
-                {row: q.ratio(named("character_errors"), named("reference_characters"))},
-            ),
+            _long_list("Word errors by kind", _WER, "rate", kinds),
+            _long_list("Hallucination", "Words shown a minute with no speech.", "number", invented),
         ],
         [
             _bars("Critical recall", "Canonical allows harmless rewrites.", "share", recall),
             _bars(
                 "Critical values failed, by type",
                 "Wrong or missing.",
-                "share",
-                {row + " · {{type}}": known(failed)},
-            ),
-            _bars(
-                "Wrong value on screen, p95",
-                named("wrong_value_shown_seconds").help,
-                "s",
-                {row: q.quantile(0.95, named("wrong_value_shown_seconds"))},
+                "rate",
+                {row + " · {{type}}": failed},
             ),
         ],
         [
-            _bars(
+            _long_list(
                 "Terms, keywords, intents, sounds, case and punctuation",
                 "The share that was right, of each kind that the dataset labels.",
                 "share",
-                {row + " · {{item}}": known(matched)},
+                {row + " · {{item}}": matched},
             ),
-            _bars(
+            _long_list(
                 "Median time until right",
                 named("detection_seconds").help,
                 "s",
-                {row + " · {{item}}": known(detection)},
+                {row + " · {{item}}": detection},
             ),
         ],
         [
-            _bars("Hallucination", "Words shown per minute with no speech.", "number", invented),
             _bars(
-                "False sound labels",
-                named("false_sounds").help,
-                "count",
-                {row: q.increase(named("false_sounds"))},
+                "Speaker attribution", named("speaker_attribution_ratio").help, "share", speakers
             ),
-            _bars(
-                "Speaker attribution",
-                named("speaker_attribution_ratio").help,
-                "share",
-                speakers,
-            ),
+            Panel("number", "Your own scorers", "Since the run began.", "number", own, "None"),
         ],
-        [_bars("Your own scorers", "Since the run began. Empty if you have none.", "number", own)],
+        [
+            Panel(
+                "number",
+                "Wrong value on screen, p95",
+                stood.help,
+                "s",
+                {row: q.quantile(0.95, stood)},
+            ),
+            Panel("number", "False sound labels", sounds.help, "count", {row: q.increase(sounds)}),
+        ],
     ]
     return Board("accuracy", "Captions: accuracy by condition", "6h", "1m", rows)
 
@@ -305,7 +301,7 @@ def _channels() -> Board:
     second = {STREAM_NAME: whole.ratio(named("disagreeing_words"), named("second_opinion_words"))}
     rows = [
         [
-            Panel("number", title, metric.help, unit, {STREAM_NAME: q.worst(metric)})
+            Panel("number", title, metric.help, unit, {STREAM_NAME: q.worst(metric)}, height=4)
             for title, (metric, unit) in at_once.items()
         ],
         [
@@ -313,21 +309,26 @@ def _channels() -> Board:
             _lines("Words found in the sound", "Of those shown." + late, "share", found),
         ],
         [
-            _lines("Uncaptioned speech", "Of all speech." + late, "share", uncaptioned),
-            _lines("Captions that do not fit", "Of the time." + late, "share", misfit),
+            _lines("Uncaptioned speech", "Of all speech." + late, "rate", uncaptioned),
+            _lines("Captions that do not fit", "Of the time." + late, "rate", misfit),
         ],
         [
-            _bars(
+            Panel(
+                "number",
                 "Gaps in the captions",
                 named("caption_gaps").help,
                 "count",
                 {STREAM_NAME: whole.increase(named("caption_gaps"))},
+                colours=_ANY_IS_BAD,
+                height=4,
             ),
-            _bars(
+            Panel(
+                "number",
                 "Disagreement with a second recogniser",
                 "On a sample, if you asked for one. Either may be the wrong one.",
                 "rate",
                 second,
+                height=4,
             ),
         ],
     ]

@@ -18,7 +18,6 @@ from grafana_foundation_sdk.cog.encoder import JSONEncoder
 from grafana_foundation_sdk.models import common as options
 from grafana_foundation_sdk.models import dashboard as model
 
-from captionbench.dashboards.queries import known
 from captionbench.sinks.prometheus.metrics import named
 
 TAG = "captionbench"
@@ -34,8 +33,8 @@ PanelKind = Literal["lines", "number", "bars", "states"]
 PanelUnit = Literal["s", "share", "rate", "count", "number", "ms/min"]
 Queries = Mapping[str, str]  # by legend
 
-# A share cannot pass 100%, and a rate, such as WER, can.
-_UNITS = {"s": "s", "share": "percentunit", "rate": "percentunit", "ms/min": "suffix: ms/min"}
+# A share is read against 100%. A rate, such as WER, is best at 0 and is mostly small.
+_UNITS = {"s": "s", "share": "percentunit", "rate": "percentunit", "ms/min": "suffix:ms/min"}
 
 
 @dataclass(frozen=True)
@@ -48,6 +47,7 @@ class Panel:
     when_empty: str = "No data"
     colours: Sequence[tuple[float | None, str]] = ()  # each from its value up; the first from None
     states: Sequence[tuple[str, str]] = ()  # the word and the colour of the values 0, 1, ...
+    height: int | None = None  # in rows of the grid
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,9 @@ def _selector(label: str) -> dashboard.QueryVariable:
 def _panel(panel: Panel, number: int, row: Sequence[Panel]) -> Builder[model.Panel]:
     built = _lines(panel) if panel.kind == "lines" else _readings(panel)
     built.id(number).title(panel.title).description(panel.description).datasource(_SOURCE)
-    built.span(_GRID_COLUMNS // len(row)).height(max(_HEIGHTS[each.kind] for each in row))
+    built.span(_GRID_COLUMNS // len(row)).height(
+        max(each.height or _HEIGHTS[each.kind] for each in row)
+    )
     built.unit(_UNITS.get(panel.unit, "short")).no_value(panel.when_empty)
     if panel.unit == "count":
         built.decimals(0)  # Prometheus extrapolates an increase
@@ -125,17 +127,24 @@ def _panel(panel: Panel, number: int, row: Sequence[Panel]) -> Builder[model.Pan
     built.color_scheme(dashboard.FieldColor().mode(mode))
     for letter, (legend, expression) in enumerate(panel.queries.items(), ord("A")):
         query = prometheus.Dataquery().ref_id(chr(letter)).legend_format(legend)
-        query.expr(_tidied(expression, panel.kind))
+        query.expr(_tidied(expression, panel))
         if "_over_time" not in expression and panel.kind == "lines":
             query.interval(_COUNTS_STEP)
         built.with_target(query.range() if panel.kind == "lines" else query.instant())
     return built
 
 
-def _tidied(expression: str, kind: PanelKind) -> str:
-    if kind == "lines":
-        return known(expression)
-    return f"sort({expression})" if kind == "states" else f"sort_desc({expression})"
+def _tidied(expression: str, panel: Panel) -> str:
+    """The worst comes first, since a long list scrolls."""
+    if panel.kind == "lines":
+        return _known(expression)
+    order = "sort" if panel.kind == "states" or panel.unit == "share" else "sort_desc"
+    return f"{order}({_known(expression) if panel.kind == 'bars' else expression})"
+
+
+def _known(query: str) -> str:
+    """Without the NaN of what a dataset or an endpoint does not have."""
+    return f"({query}) > -Inf"
 
 
 def _lines(panel: Panel) -> timeseries.Panel:
@@ -166,7 +175,7 @@ def _readings(panel: Panel) -> stat.Panel | bargauge.Panel:
     if panel.kind == "bars":
         built = bargauge.Panel().min(0).display_mode(options.BarGaugeDisplayMode.BASIC)
         built.value_mode(options.BarGaugeValueMode.TEXT).min_viz_height(16)
-        built.display_name("${__field.displayName}")  # or a lone bar would lose its name
+        built.show_unfilled(False)  # its track is longer than a bar of 100%
         if panel.unit in ("share", "rate"):
             built.max(1)  # or the largest would fill the bar, however small
     else:

@@ -123,6 +123,8 @@ def _states(budget: Budget) -> list[tuple[str, str, str]]:
     overloaded = f"{late_frames('1m', _DEFAULTS.late_frame_s)} > {_DEFAULTS.late_frame_share}"
     apart = Scope("5m", CHOSEN, every_label=True)
     misfit = Scope("2m", CHOSEN, every_label=True).increase(named("misfit_seconds"))
+    # Lost captions are found again as frozen ones, after they are back.
+    lately_lost = f"{apart.peak(named('overdue_speech_seconds'))} > {LOST_S}"
     return [
         (
             "Not measured",
@@ -138,7 +140,7 @@ def _states(budget: Budget) -> list[tuple[str, str, str]]:
             f"{now('caption_age_seconds')} > {_DEFAULTS.stall_s:g} "
             f"or {now('overdue_speech_seconds')} > {LOST_S}",
         ),
-        ("Do not fit", "dark-red", f"{misfit} > {MISFIT_S}"),
+        ("Do not fit", "dark-red", f"{misfit} > {MISFIT_S} unless {lately_lost}"),
         ("Harness late", "dark-purple", f"{seen} and on (job, instance) ({overloaded})"),
         (
             "Late or wrong",
@@ -165,8 +167,8 @@ def _alerts() -> Panel:
         "Alerts",
         "Those of captionbench's rules that are firing. Each ends 2 minutes after its cause.",
         "count",
-        {"{{alertname}} {{endpoint}}": f"0 * {pages} or {warnings}"},
+        {"{{alertname}} {{endpoint}}": f"2 * {pages} or {warnings}"},
         "None",
         [(None, "green")],
-        [("page", "red"), ("warning", "orange")],
+        [("None", "green"), ("warning", "orange"), ("page", "red")],
     )

@@ -73,8 +73,3 @@ class Scope:
 
 # Grafana makes this window longer than a chart's step, so no time goes unseen in a long range.
 EACH_STEP = Scope("$__rate_interval", CHOSEN)
-
-
-def known(query: str) -> str:
-    """Without the NaN of what a dataset or an endpoint does not have."""
-    return f"({query}) > -Inf"

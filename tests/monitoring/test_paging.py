@@ -7,7 +7,9 @@ from dataclasses import dataclass
 import pytest
 import yaml
 
+from captionbench.dashboards.overview import overview
 from captionbench.dashboards.rules import Budget, rule_groups
+from tests.monitoring.test_real_prometheus import filled
 from tests.support.prometheus import promtool
 
 STEP_S, END_S = 5, 1500
@@ -129,7 +131,9 @@ def input_series(name, story):
     for key in pages[0]:
         metric, _, own = key.partition(" ")
         values = " ".join(str(page[key]) if page else "stale" for page in pages)
-        streams = [f'endpoint="e", condition="{condition}",' for condition in ("clean", "noise")]
+        streams = [
+            f'endpoint="{name}", condition="{condition}",' for condition in ("clean", "noise")
+        ]
         for stream in [""] if metric.startswith(("send", "scored")) else streams:
             labels = f'{target}, region="eu", {stream} {own}'
             yield {"series": f"captionbench_{metric}{{{labels}}}", "values": values}
@@ -170,4 +174,34 @@ def test_one_cause_pages_once_with_the_users_labels_and_ends_when_it_has_passed(
     cases = {"rule_files": ["rules.yml"], "evaluation_interval": f"{STEP_S}s", "tests": [test]}
     for name, content in {"rules.yml": rule_groups(Budget()), "cases.yml": cases}.items():
         (tmp_path / name).write_text(yaml.safe_dump(content, width=math.inf), encoding="utf-8")
+    assert "SUCCESS" in promtool("test", "rules", tmp_path / "cases.yml")
+
+
+def test_the_overview_says_what_is_wrong_with_each_endpoint(tmp_path):
+    at_160_s = {
+        "3% wrong words": "Healthy",
+        "prompt restart": "Healthy",
+        "outage": "Down",
+        "refused key": "Key refused",
+        "gone": "Not measured",
+        "hung, then gone": "Not measured",
+        "overloaded": "Harness late",
+        "late words": "Late or wrong",
+        "probing": "Resting",
+        "probing an outage": "Down",
+        "channel frozen": "No captions",
+        "other programme": "Do not fit",
+    }
+    tiles = overview(Budget()).rows[0][0]
+    (query,), words = tiles.queries.values(), [word for word, _ in tiles.states]
+    samples = [
+        {"labels": f'{{endpoint="{name}"}}', "value": words.index(word)}
+        for name, word in at_160_s.items()
+    ]
+    test = {
+        "interval": f"{STEP_S}s",
+        "input_series": [line for name in at_160_s for line in input_series(name, STORIES[name])],
+        "promql_expr_test": [{"expr": filled(query), "eval_time": "160s", "exp_samples": samples}],
+    }
+    (tmp_path / "cases.yml").write_text(yaml.safe_dump({"tests": [test]}), encoding="utf-8")
     assert "SUCCESS" in promtool("test", "rules", tmp_path / "cases.yml")

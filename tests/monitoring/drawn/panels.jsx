@@ -8,7 +8,6 @@ data.standardFieldConfigEditorRegistry.setInit(() => [
   ...['unit', 'noValue'].map((id) => standard(id, data.stringOverrideProcessor)),
   ...['min', 'max', 'decimals'].map((id) => standard(id, data.numberOverrideProcessor)),
   ...['color', 'thresholds', 'mappings'].map((id) => standard(id, data.identityOverrideProcessor)),
-  standard('displayName', data.displayNameOverrideProcessor),
 ]);
 
 // What each panel was last given, by its id, for the test to read.
@@ -53,10 +52,10 @@ const Bars = (props) => (
   <Readings
     {...props}
     spacing={10}
-    draw={(value, rest) => (
+    draw={(value, { count, ...rest }) => (
       <BarGauge
         {...rest}
-        value={value.display}
+        value={count > 1 ? value.display : { ...value.display, title: undefined }} // as Grafana does
         field={value.field}
         display={value.view?.getFieldDisplayProcessor(value.colIndex)}
         valueDisplayMode={rest.valueMode}
