@@ -102,6 +102,7 @@ def scrapes(story):
         if not resting:
             age_s = age_s + STEP_S if out or during(story.silent, at) else 0
             gauges = {"connected": int(not (out or refused)), "key_refused": int(refused)}
+            gauges["active_streams"] = 1
             if story.channel:
                 gauges["down_streams"] = 1 - gauges["connected"]
                 gauges["overdue_speech_seconds"] = 0 if out else age_s
@@ -203,5 +204,6 @@ def test_the_overview_says_what_is_wrong_with_each_endpoint(tmp_path):
         "input_series": [line for name in at_160_s for line in input_series(name, STORIES[name])],
         "promql_expr_test": [{"expr": filled(query), "eval_time": "160s", "exp_samples": samples}],
     }
-    (tmp_path / "cases.yml").write_text(yaml.safe_dump({"tests": [test]}), encoding="utf-8")
+    cases = {"evaluation_interval": f"{STEP_S}s", "tests": [test]}
+    (tmp_path / "cases.yml").write_text(yaml.safe_dump(cases), encoding="utf-8")
     assert "SUCCESS" in promtool("test", "rules", tmp_path / "cases.yml")
