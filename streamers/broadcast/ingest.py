@@ -7,7 +7,7 @@ from urllib.parse import SplitResult, parse_qsl, quote, unquote
 from captionbench.harness.errors import EndpointError, FailureKind, InputError
 from captionbench.harness.plain_text import one_line
 from captionbench.streamers.access import read_url
-from captionbench.streamers.feeds.media.source import check_srt
+from captionbench.streamers.feeds.media.srt_relay import check_srt
 from captionbench.streamers.network.certificates import Certificates
 from captionbench.streamers.network.credentials import credential
 from captionbench.streamers.network.secrets import is_secret, variable_name

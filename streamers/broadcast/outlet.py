@@ -59,6 +59,7 @@ class Outlet:
             self.container.close()
         if self._srt:
             time.sleep(_SRT_LINGER_S)
+            self._srt.close()
 
     def _wait_for_room(self, size: int) -> None:
         now = time.perf_counter()

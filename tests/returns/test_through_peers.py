@@ -143,7 +143,7 @@ def test_with_no_host_we_listen_on_loopback_and_let_go_at_the_end(scheme):
     port = unused_port()
 
     def addresses():
-        ours = [psutil.Process(), *psutil.Process().children()]
+        ours = [psutil.Process(), *psutil.Process().children(recursive=True)]
         return {c.laddr.ip for p in ours for c in p.net_connections() if c.laddr.port == port}
 
     with reading(scheme.format(f":{port}")) as events:

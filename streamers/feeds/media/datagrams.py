@@ -3,20 +3,19 @@
 import io
 import ipaddress
 import queue
-import shutil
 import socket
-import subprocess
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from time import perf_counter
-from urllib.parse import parse_qsl, quote, unquote
+from urllib.parse import parse_qsl
 
 import av
 
 from captionbench.streamers.feeds.media.demuxing import demuxer, media_packets
 from captionbench.streamers.feeds.media.packets import MediaPacket, StreamLost
-from captionbench.streamers.feeds.media.source import SRT_PROGRAM, ReturnSource
+from captionbench.streamers.feeds.media.source import ReturnSource
+from captionbench.streamers.feeds.media.srt_relay import SRT_PROGRAM, SrtRelay, srt_address
 
 _SILENCE_S = 5.0
 _UNREADABLE_S = 10.0
@@ -83,7 +82,7 @@ def srt_packets(source: ReturnSource, stop: threading.Event) -> Iterator[MediaPa
             is_unanswered = (
                 not (has_come or source.listens) and perf_counter() - called_at > _CALL_S
             )
-            return is_unanswered or relay.poll() is not None
+            return is_unanswered or relay.is_over
 
         for packet in _packets(receiver, source, stop, has_ended):
             has_come = True
@@ -131,43 +130,9 @@ def _bound(host: str, port: int, interface: str = "") -> Iterator[socket.socket]
         yield udp
 
 
-@contextmanager
-def _relay(source: ReturnSource, port: int) -> Iterator["subprocess.Popen[bytes]"]:
-    # On Linux, it then cannot outlive this thread.
-    tied = ["setpriv", "--pdeathsig", "KILL"] if shutil.which("setpriv") else []
-    command = [SRT_PROGRAM, "-a:no", _srt_address(source), f"udp://127.0.0.1:{port}"]
-    null = subprocess.DEVNULL
+def _relay(source: ReturnSource, port: int) -> closing[SrtRelay]:
+    address = srt_address(source.url, source.listens)
     try:
-        relay = subprocess.Popen(
-            [*tied, *command],
-            stdin=null,
-            stdout=null,
-            stderr=subprocess.PIPE,
-            start_new_session=True,
-        )
+        return closing(SrtRelay(address, f"udp://127.0.0.1:{port}", source.listens))
     except OSError as error:
         raise StreamLost(f"{SRT_PROGRAM} cannot be started ({error.strerror})") from error
-    watcher = threading.Thread(target=_end_if_refused, args=(relay, source), daemon=True)
-    watcher.start()
-    with relay:
-        try:
-            yield relay
-        finally:
-            relay.kill()
-            watcher.join()
-
-
-def _end_if_refused(relay: "subprocess.Popen[bytes]", source: ReturnSource) -> None:
-    """After about one refusal in ten, it would otherwise wait for ever."""
-    for line in relay.stderr or ():
-        if b"REJECT reported" in line and not source.listens:
-            relay.kill()
-
-
-def _srt_address(source: ReturnSource) -> str:
-    """The program takes values as they stand, and by itself would listen on every address."""
-    pairs = [unquote(pair) for pair in source.url.query.split("&") if pair]
-    if source.listens:
-        pairs = [pair for pair in pairs if pair.partition("=")[0] != "mode"]
-        pairs += ["mode=listener", f"adapter={quote(source.url.hostname or '', ':')}"]
-    return f"srt://{source.url.netloc}?{'&'.join(pairs)}".rstrip("?")

@@ -1,7 +1,6 @@
 """Where a live stream comes from, and which of its tracks to read. Nothing is contacted here."""
 
 import re
-import shutil
 from dataclasses import dataclass, field
 from urllib.parse import SplitResult, parse_qsl, quote, unquote
 
@@ -11,9 +10,9 @@ from captionbench.harness.cues.delivered.reading import split_track
 from captionbench.harness.errors import InputError
 from captionbench.harness.plain_text import one_line, shortened
 from captionbench.streamers.access import Access, AccessOptions, Vendor, read_url
+from captionbench.streamers.feeds.media.srt_relay import check_srt
 from captionbench.streamers.network.secrets import is_secret
 
-SRT_PROGRAM = "srt-live-transmit"
 _SCHEMES = ("rtmp", "rtmps", "srt", "udp", "http", "https")
 _NO_HOST = re.compile(r"^(\w+://)@?(?=:\d)")
 _SHORTEST_SECRET = 6  # hiding a key such as "out" would spoil every message that holds the word
@@ -107,13 +106,3 @@ def check_return(source: str, options: ReturnOptions, place: str = "captions") -
     if options.ca_file:
         checked.access.tls  # noqa: B018 (raises if it cannot be read)
     return checked
-
-
-def check_srt(query: dict[str, str], place: str) -> None:
-    if not shutil.which(SRT_PROGRAM):
-        raise InputError(
-            f"{place}: SRT needs the program {SRT_PROGRAM}; install the package srt-tools "
-            "(Debian, Ubuntu) or srt (Homebrew)"
-        )
-    if not 10 <= len(query.get("passphrase", "x" * 10)) <= 79:
-        raise InputError(f"{place}: an SRT passphrase has 10 to 79 characters")
