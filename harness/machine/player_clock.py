@@ -4,15 +4,20 @@ The clock starts with the earliest picture or sound. Codec priming is the decode
 """
 
 import math
+import mmap
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
 from typing import Literal
 
 import av
 from av.container import InputContainer
 from av.stream import Disposition, Stream
+
+from captionbench.harness.machine.mp4_boxes import ticks_added
 
 _TRANSPORT_STREAM = "mpegts"
 _STAMPED = ("mov", "matroska", "ogg", "flv", "mpeg", _TRANSPORT_STREAM)  # others count samples
@@ -53,7 +58,8 @@ def on_player_clock(
     if not ahead:
         return
     offset_s = ahead[0].offset_s
-    late_s = offset_s - min(map(_start_s, beside), default=offset_s)
+    lag_s = picture_lag_s(container)
+    late_s = offset_s - min((_start_s(each, lag_s) for each in beside), default=offset_s)
     if late_s > _ON_TIME_S and _is_silence(kind, late_s, ahead[0]):
         yield Shift("late", late_s)
     while ahead:
@@ -100,7 +106,23 @@ def _programme(container: InputContainer, track: av.AudioStream) -> list[Stream]
     return others
 
 
-def clock_start_s(container: InputContainer) -> float:
+def picture_lag_s(container: InputContainer, fragments: bytes | None = None) -> float:
+    """How much too late FFmpeg stamps the pictures. Give `fragments` if it reads no named file."""
+    if not (container.format.name.startswith("mov") and container.streams.video):
+        return 0.0
+    tick_s = float(container.streams.video[0].time_base or 0)
+    if fragments is not None:
+        return ticks_added(fragments) * tick_s
+    with (
+        suppress(OSError, ValueError),  # as of a pipe
+        Path(container.name.removeprefix("file:")).open("rb") as file,
+        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as whole,
+    ):
+        return ticks_added(whole) * tick_s
+    return 0.0
+
+
+def clock_start_s(container: InputContainer, fragments: bytes | None = None) -> float:
     """The stamp at which a player shows 0. A multiplex is taken for its first programme."""
     streams = [
         each
@@ -112,15 +134,16 @@ def clock_start_s(container: InputContainer) -> float:
     pictures = [each.index for each in streams if each.type == "video"]
     if container.format.name == _TRANSPORT_STREAM and len(pictures) > 1:
         streams = [each for each in streams if each.index < pictures[1]]
-    return min(map(_start_s, streams), default=0.0)
+    lag_s = picture_lag_s(container, fragments)
+    return min((_start_s(each, lag_s) for each in streams), default=0.0)
 
 
 class PictureClock:
     """From the stamps of pictures to the player's clock, which counts straight on at a splice."""
 
-    def __init__(self, container: InputContainer) -> None:
+    def __init__(self, container: InputContainer, fragments: bytes | None = None) -> None:
         self._may_leap = container.format.name == _TRANSPORT_STREAM
-        self._offset_s = -clock_start_s(container)
+        self._offset_s = -clock_start_s(container, fragments) - picture_lag_s(container, fragments)
         self._last_s: float | None = None
         self._frame_s = 0.0
 
@@ -136,8 +159,9 @@ class PictureClock:
         return self._offset_s
 
 
-def _start_s(stream: Stream) -> float:
-    return float((stream.start_time or 0) * (stream.time_base or 0))
+def _start_s(stream: Stream, lag_s: float) -> float:
+    stamp_s = float((stream.start_time or 0) * (stream.time_base or 0))
+    return stamp_s - lag_s if stream.type == "video" else stamp_s
 
 
 def _stamped(

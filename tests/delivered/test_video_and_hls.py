@@ -236,3 +236,14 @@ def test_a_playlist_never_makes_us_open_an_address(tmp_path, name, text, cause):
         ours.setblocking(False)
         with pytest.raises(BlockingIOError):
             ours.accept()
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.m3u8"])
+def test_cmaf_pictures_with_negative_offsets_keep_their_place(video, tmp_path, name):
+    sound = mux(tmp_path / "sound.mka", [tones(4, 1.5)], codec="flac")
+    how = {
+        "a.mp4": "-movflags cmaf+frag_keyframe",
+        "a.m3u8": "-hls_segment_type fmp4 -hls_segment_options movflags=+cmaf",
+    }[name].split()
+    path = ffmpeg("-i", video, "-i", sound, "-c", "copy", "-strict", -2, *how, tmp_path / name)
+    assert screens(path) == CAPTIONS

@@ -57,15 +57,17 @@ def packets_of(container: InputContainer, stream: Stream) -> Iterator["av.Packet
     return (packet for packet in packets if packet.size)
 
 
-def picture_frames(container: InputContainer) -> Iterator[CaptionFrame]:
+def picture_frames(
+    container: InputContainer, fragments: bytes | None = None
+) -> Iterator[CaptionFrame]:
     """The caption data in the first picture track, in the order in which it is shown."""
     pictures = (s for s in container.streams.video if not s.disposition & Disposition.attached_pic)
     picture = next(pictures, None)
     if picture is None or (codec := codec_name(picture) or "") not in VIDEO_CODECS:
         return
     length_size = length_bytes(codec, picture.codec_context.extradata)
-    clock, order, tick_s = PictureClock(container), ShowingOrder(), float(picture.time_base or 0)
-    shown_s = 0.0
+    clock, order = PictureClock(container, fragments), ShowingOrder()
+    shown_s, tick_s = 0.0, float(picture.time_base or 0)
     for packet in packets_of(container, picture):
         decoded_s = None if packet.dts is None else packet.dts * tick_s
         offset_s = clock.offset_s(decoded_s)

@@ -20,6 +20,7 @@ from captionbench.harness.cues.delivered.containers import (
 from captionbench.harness.cues.delivered.playlists import (
     JoinedSegments,
     StoredSegment,
+    blocks_of,
     local_path,
     periods,
     read_playlist,
@@ -31,7 +32,7 @@ from captionbench.harness.cues.delivered.tracks import TextTrack, chosen_track
 from captionbench.harness.cues.screens import displays_of
 from captionbench.harness.display import Display
 from captionbench.harness.errors import InputError
-from captionbench.harness.machine.player_clock import clock_start_s
+from captionbench.harness.machine.player_clock import clock_start_s, picture_lag_s
 from captionbench.harness.machine.text_files import read_text
 from captionbench.harness.progress import Progress
 
@@ -96,7 +97,9 @@ def _clock(media: Path, parts: dict[int, list[StoredSegment]]) -> dict[int, _Per
         with opened(segments[0].content.path, JoinedSegments(segments[:1])) as container:
             if not (container.streams.video or container.streams.audio):
                 raise InputError(f"{media}: has no picture or sound; give the master playlist")
-            clock[number] = period = _Period(start_s, clock_start_s(container))
+            clock[number] = period = _Period(
+                start_s, clock_start_s(container, _fragments(segments[0]))
+            )
         with opened(segments[-1].content.path, JoinedSegments(segments[-1:])) as container:
             leading = [*container.streams.video, *container.streams.audio][:1]
             ends = (
@@ -105,9 +108,14 @@ def _clock(media: Path, parts: dict[int, list[StoredSegment]]) -> dict[int, _Per
                 for packet in packets_of(container, stream)
                 if packet.pts is not None
             )
-            end_s = max(ends, default=period.stamp_s)
+            lag_s = picture_lag_s(container, _fragments(segments[-1]))
+            end_s = max((each_s - lag_s for each_s in ends), default=period.stamp_s)
         start_s = end_s + period.shift_s(end_s)
     return clock
+
+
+def _fragments(segment: StoredSegment) -> bytes:
+    return b"".join(blocks_of(segment.content)) if segment.header else b""
 
 
 def _frames(
@@ -115,7 +123,7 @@ def _frames(
 ) -> Iterator[CaptionFrame]:
     for number, segments in parts.items():
         with opened(media, JoinedSegments(segments)) as container:
-            for at, triplets in picture_frames(container):
+            for at, triplets in picture_frames(container, _fragments(segments[0])):
                 yield clock[number].start_s + at, triplets
 
 

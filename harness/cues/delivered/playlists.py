@@ -108,7 +108,7 @@ class JoinedSegments(io.RawIOBase):
 
     def __init__(self, segments: Sequence[StoredSegment]) -> None:
         ranges = [segments[0].header, *(segment.content for segment in segments)]
-        self._blocks = (block for each in ranges if each for block in _blocks(each))
+        self._blocks = (block for each in ranges if each for block in blocks_of(each))
         self._block = io.BytesIO()
 
     def readable(self) -> bool:
@@ -121,7 +121,7 @@ class JoinedSegments(io.RawIOBase):
         return data
 
 
-def _blocks(part: FileRange) -> Iterator[bytes]:
+def blocks_of(part: FileRange) -> Iterator[bytes]:
     with part.path.open("rb") as file:
         file.seek(part.start)
         left = part.path.stat().st_size if part.length is None else part.length

@@ -10,6 +10,7 @@ from captionbench.harness.cues.delivered.ttml_cues import block_displays, ttml_b
 from captionbench.harness.cues.delivered.ttml_series import ActiveDocument, in_turn
 from captionbench.harness.display import Display
 from captionbench.harness.errors import InputError
+from captionbench.harness.machine.mp4_boxes import boxes
 
 TEXT_CODECS = ("mov_text", "subrip", "srt", "text", "webvtt", "ass", "ssa", "wvtt", "stpp")
 _ASS_FIELDS = 8  # before the text
@@ -96,15 +97,6 @@ def _texts(codec: str, sample: TextSample, place: str) -> list[str]:
         text = _ASS_COMMENT.sub("", _decoded(data, place).split(",", _ASS_FIELDS)[-1])
         return [text.replace("\\N", "\n").replace("\\n", " ").replace("\\h", " ")]
     return [_decoded(data, place)]
-
-
-def boxes(data: bytes, kind: bytes) -> Iterator[bytes]:
-    """What the MP4 boxes of that kind hold."""
-    start = 0
-    while (size := int.from_bytes(data[start : start + 4])) >= 8:
-        if data[start + 4 : start + 8] == kind:
-            yield data[start + 8 : start + size]
-        start += size
 
 
 def _decoded(data: bytes, place: str) -> str:

@@ -5,13 +5,12 @@ from dataclasses import replace
 
 import av
 
-from captionbench.harness.cues.delivered.text_samples import boxes
+from captionbench.harness.machine.player_clock import picture_lag_s
 from captionbench.streamers.feeds.media.demuxing import demuxer, media_packets
 from captionbench.streamers.feeds.media.hls.rendition import FetchedSegment
 from captionbench.streamers.feeds.media.packets import MediaPacket, StreamLost, StreamUnusable
 
 _PACKED_STAMP = b"com.apple.streaming.transportStreamTimestamp\0"
-_RUN_FIELDS, _SAMPLE_FIELDS, _HAS_OFFSETS = 0x005, 0xF00, 0x800  # flags of a `trun` box
 
 
 def segment_packets(segment: FetchedSegment, sound_track: str | None) -> list[MediaPacket]:
@@ -25,8 +24,7 @@ def segment_packets(segment: FetchedSegment, sound_track: str | None) -> list[Me
     kind = "mpegts" if data[:1] == data[188:189] == b"G" else None
     try:
         with demuxer(io.BytesIO(data), kind) as container:
-            ticks = _ticks_added(segment.data) if segment.header else 0
-            added_s = sum(float(ticks * (s.time_base or 0)) for s in container.streams.video[:1])
+            added_s = picture_lag_s(container, segment.data)
             for packet in media_packets(container, sound_track, lambda: segment.arrived):
                 packets.append(_moved(packet, -added_s) if packet.kind == "picture" else packet)
     except av.FFmpegError as error:
@@ -43,17 +41,3 @@ def segment_packets(segment: FetchedSegment, sound_track: str | None) -> list[Me
 
 def _moved(packet: MediaPacket, by_s: float) -> MediaPacket:
     return replace(packet, shown_s=packet.shown_s + by_s, decoded_s=packet.decoded_s + by_s)
-
-
-def _ticks_added(fragments: bytes) -> int:
-    """In CMAF a picture's offset may be negative. FFmpeg then moves all pictures later."""
-    least = 0
-    for fragment in boxes(fragments, b"moof"):
-        for run in (run for track in boxes(fragment, b"traf") for run in boxes(track, b"trun")):
-            flags = int.from_bytes(run[1:4])
-            if flags & _HAS_OFFSETS:  # each is the last field of its sample
-                first = 8 + 4 * (flags & _RUN_FIELDS).bit_count()
-                size = 4 * (flags & _SAMPLE_FIELDS).bit_count()
-                for end in range(first + size, len(run) + 1, size):
-                    least = min(least, int.from_bytes(run[end - 4 : end], signed=True))
-    return -least
