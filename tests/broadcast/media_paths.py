@@ -146,7 +146,7 @@ def subtitles_from_shaka_packager(route, media, text):
     route.stack.callback(over.set)
     threading.Thread(target=_write_cues, args=(route, media, over), daemon=True).start()
     [ingest] = route.captioner(between, delay_s=1)
-    return ingest, route.start(served_folder(folder)) + "/master.m3u8", "track=text0"
+    return ingest, route.start(served_folder(folder)) + "/master.m3u8"
 
 
 def _write_cues(route, media, over):

@@ -302,12 +302,28 @@ def test_subtitles_are_chosen_by_language_and_the_others_are_named(watch):
     assert "its text tracks are text0 de" in said(watch(Origin(files=files), 1, track="text2"))
 
 
-def test_subtitles_that_the_master_names_only_later_are_read(watch):
+def master_with_subtitles_from(named_s):
     at_first = "#EXTM3U\n#EXT-X-STREAM-INF:BANDWIDTH=1000\nmedia.m3u8"
-    origin = Origin(CUES, files={"master.m3u8": lambda o: MASTER if o.now > 9 else at_first})
-    events = watch(origin, 26)
-    assert screens(events)[-2:] == SHOWN[-2:]
+    return {"master.m3u8": lambda origin: MASTER if origin.now > named_s else at_first}
+
+
+@pytest.mark.parametrize(("named_s", "first"), [(7, 0), (13, 4)])
+def test_subtitles_that_the_master_names_only_later_are_read(watch, named_s, first):
+    events = watch(Origin(CUES, files=master_with_subtitles_from(named_s)), 26)
+    assert screens(events)[first - len(SHOWN) :] == SHOWN[first:]
     assert not of_kind(events, Down)
+    assert of_kind(events, ReturnedSound)[0].arrived == pytest.approx(SEGMENT_S, abs=0.3)
+
+
+@pytest.mark.parametrize("named_s", [7, 13])
+def test_608_is_not_mixed_with_subtitles_that_are_named_later(watch, tmp_path, named_s):
+    video = beeping(tmp_path / "a.ts", SEGMENT_S, start_s=100).read_bytes()
+    events = watch(Origin(CUES, files=master_with_subtitles_from(named_s) | {"0.aac": video}), 26)
+    if named_s < 10:
+        assert screens(events) == SHOWN
+    else:
+        assert "Goodbye" not in str(screens(events))
+        assert "subtitles text0 en-GB were listed only once CC1 was being read" in said(events)
 
 
 def test_empty_subtitles_are_named_within_a_minute(watch):

@@ -37,6 +37,8 @@ _BACKLOG_S, _AWAITED_BACKLOG_S, _TEXT_LEAD_S = 10.0, 120.0, 60.0
 _LEAST_PATIENCE_S = 3.0
 _SPLICE_WAIT_S = 30.0  # for a rendition that lags to reach a discontinuity
 _LOOK_AGAIN_S, _LOOK_SELDOM_S = 1.0, 15.0  # at a master playlist that lacks something
+_NAMING_S = 10.0  # for a new stream's master playlist to name its subtitles
+_NAMED_LATE_S = 60.0
 _MOST_MISSED = 3  # segments in a row
 
 
@@ -52,6 +54,7 @@ class HlsReturn:
         self._cursors: defaultdict[str, PlaylistCursor] = defaultdict(PlaylistCursor)
         self._backlog_s = _BACKLOG_S
         self._subtitles = LiveSubtitles()
+        self._has_played = False
 
     def connection(self) -> Iterator[ReturnEvent]:
         """From the master playlist until the stream is lost, going on from the last connection."""
@@ -60,6 +63,7 @@ class HlsReturn:
                 yield from self._followed(fetcher)
         except StartedAgain:
             self._cursors.clear()
+            self._has_played = False
             raise
         except InputError as error:
             raise StreamUnusable(str(error)) from error
@@ -72,27 +76,51 @@ class HlsReturn:
     def _followed(self, fetcher: Fetcher) -> Iterator[ReturnEvent]:
         """Returns if the master playlist comes to name more."""
         chosen = self._chosen(fetcher)
-        self._findings.subtitles = chosen.subtitles
-        self._findings.other_subtitles = chosen.other_subtitles
+        lanes: dict[str, _Lane] = {}
+        presentation = self._presentation(chosen, lanes, fetcher)
         yield from map(Trouble, chosen.notes)
-        lanes = {role: self._lane(role, url, fetcher) for role, url in chosen.urls.items()}
-        for lane in lanes.values():
-            lane.rendition.poll()
-        presentation = _Presentation(lanes, chosen, self._subtitles, self._findings, self._now)
         joined_at = looked_at = self._now()
         try:
             while not self._stop.is_set():
-                yield from presentation.step()
+                # Segments wait meanwhile, with their arrivals, so that no CEA-608 is read in place
+                # of subtitles that are about to be named.
+                waits = chosen.may_gain_text and self._now() - joined_at < _NAMING_S
+                self._has_played |= not waits
+                yield from presentation.step(plays=self._has_played)
                 self._stop.wait(presentation.idle_s)
                 wait_s = min(max(_LOOK_AGAIN_S, (looked_at - joined_at) / 10), _LOOK_SELDOM_S)
-                if self._now() - looked_at > wait_s:
-                    looked_at = self._now()
-                    if self._has_grown(chosen, fetcher):
-                        yield from presentation.close()
-                        return
+                if self._now() - looked_at <= wait_s:
+                    continue
+                looked_at = self._now()
+                if not (grown := self._grown(chosen, fetcher, looked_at - joined_at)):
+                    continue
+                if not self._has_played:
+                    chosen, presentation = grown, self._presentation(grown, lanes, fetcher)
+                    yield from map(Trouble, chosen.notes)
+                elif self._findings.has_captions and self._findings.has_samples:
+                    yield Trouble(
+                        f"{grown.subtitles} were listed only once {self._findings.channel} was "
+                        "being read; to read them, choose them with the option track"
+                    )
+                    chosen.may_gain_text = False
+                else:
+                    yield from presentation.close()
+                    return
         except (StreamLost, InputError):
             yield from presentation.close()
             raise
+
+    def _presentation(
+        self, chosen: ChosenPlaylists, lanes: dict[str, "_Lane"], fetcher: Fetcher
+    ) -> "_Presentation":
+        """Adds to `lanes` those that it lacks."""
+        self._findings.subtitles = chosen.subtitles
+        self._findings.other_subtitles = chosen.other_subtitles
+        for role, url in chosen.urls.items():
+            if role not in lanes:
+                lanes[role] = self._lane(role, url, fetcher)
+                lanes[role].rendition.poll()
+        return _Presentation(lanes, chosen, self._subtitles, self._findings, self._now)
 
     def _chosen(self, fetcher: Fetcher) -> ChosenPlaylists:
         address = Resource(self._source.url.geturl())
@@ -102,15 +130,19 @@ class HlsReturn:
         master = read_playlist(text, address.name)
         return chosen_playlists(master, url, self._source, fetcher.allows)
 
-    def _has_grown(self, chosen: ChosenPlaylists, fetcher: Fetcher) -> bool:
+    def _grown(
+        self, chosen: ChosenPlaylists, fetcher: Fetcher, joined_s: float
+    ) -> ChosenPlaylists | None:
         """A packager may name each rendition only once it has written a segment of it."""
         has_captions = self._findings.has_captions or "text" in chosen.urls
-        if has_captions and self._findings.has_samples:
-            return False
+        may_gain_text = chosen.may_gain_text and joined_s < _NAMED_LATE_S
+        if has_captions and self._findings.has_samples and not may_gain_text:
+            return None
         try:
-            return self._chosen(fetcher).urls.keys() > chosen.urls.keys()
+            grown = self._chosen(fetcher)
         except (StreamLost, InputError):
-            return False
+            return None
+        return grown if grown.urls.keys() > chosen.urls.keys() else None
 
     def _lane(self, role: str, url: str, fetcher: Fetcher) -> "_Lane":
         is_text = role == "text"
@@ -161,7 +193,7 @@ class _Presentation:
             return 0.0
         return min(POLL_S, *(each.poll_in_s for each in renditions))
 
-    def step(self) -> Iterator[ReturnEvent]:
+    def step(self, plays: bool) -> Iterator[ReturnEvent]:
         self._check_media()
         for lane in self._lanes.values():
             lane.rendition.poll()
@@ -169,11 +201,13 @@ class _Presentation:
             yield from self._fetch(min(ready, key=lambda lane: lane.rendition.position_s))
         if self._text:
             yield from self._watch_text(self._text)
-        yield from self._play()
-        while self._may_splice():
-            yield from self._splice()
+        if plays:
+            yield from self._play()
+            while self._may_splice():
+                yield from self._splice()
 
     def close(self) -> Iterator[ReturnEvent]:
+        yield from self._play()
         while any(lane.waiting for lane in self._media):
             yield from self._splice()
         yield from self._playout.close()

@@ -20,6 +20,7 @@ class ChosenPlaylists:
     sound_track: str | None = None  # still to be chosen, within the segments
     subtitles: str = ""
     other_subtitles: str = ""
+    may_gain_text: bool = False  # subtitles would be read, were any named
     notes: list[str] = field(default_factory=list)
 
 
@@ -54,6 +55,7 @@ def chosen_playlists(
             chosen.urls["sound"] = address_in(url, sound.uri)
     texts = [m for m in master.media if m.type == "SUBTITLES" and m.uri]
     texts = [each for each in texts if about.subtitles in (None, each.group_id)]
+    chosen.may_gain_text = not (texts or source.caption_track)
     if wants_text and not texts:
         raise StreamUnusable("its master playlist names no subtitles; leave out track")
     if (number := _chosen_subtitles(texts, source, chosen)) is not None:
