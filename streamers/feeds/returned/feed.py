@@ -20,10 +20,16 @@ from captionbench.streamers.feeds.feed import FeedTraits
 from captionbench.streamers.feeds.media.events import Down, ReturnEvent, Trouble
 from captionbench.streamers.feeds.media.source import ReturnOptions, check_return
 from captionbench.streamers.feeds.returned.follower import News, Playing, Read, follow
-from captionbench.streamers.feeds.returned.placer import Placed, PlacedScreen, PlacedSound
+from captionbench.streamers.feeds.returned.placer import (
+    HeldTooLong,
+    Placed,
+    PlacedScreen,
+    PlacedSound,
+)
 
 _PATIENCE_S = 45
 _QUIET_S = (2.0, 8.0)  # with nothing for so long, no more is coming; segments take the longer
+_BACKLOG_S = 10  # media that is too late for longer is held, and not just catching up
 _ALL_BUT_S = 0.3
 _POLL_S = 0.05
 _KEPT_CONNECTIONS = 32
@@ -36,6 +42,7 @@ class _Hearer:
     returned_s: float = 0.0
     has_media: bool = False
     is_closing: bool = False
+    too_late_since: float | None = None
 
 
 class MediaFeed:
@@ -162,11 +169,14 @@ class MediaFeed:
     def _pass_on(self, placed: Placed) -> None:
         match placed:
             case PlacedSound() if hearer := self._hearers.get(placed.connection):
+                hearer.too_late_since = None
                 hearer.returned_s = max(hearer.returned_s, placed.end_s)
                 if isinstance(hearer.listener, ReturnListener):
                     hearer.listener.returned(placed.start_s, placed.end_s, placed.arrivals)
             case PlacedScreen():
                 self._show(placed)
+            case HeldTooLong(held_s) if self._hearer:
+                self._say_too_late(self._hearer, held_s)
             case Trouble(message) if self._hearer:
                 self._hearer.listener.note(Note("warning", message))
             case Trouble(message):
@@ -184,6 +194,16 @@ class MediaFeed:
         else:
             hearer.listener.arrived()
             hearer.listener.show_rows(screen.rows)
+
+    def _say_too_late(self, hearer: _Hearer, held_s: float) -> None:
+        """Words are paired with captions only within the limit, so word errors are wrong too."""
+        cause = f"the media came back {held_s:.0f} s late, and our limit is {HOLD_S} s"
+        if hearer.too_late_since is None:
+            hearer.too_late_since = self._now()
+            hearer.listener.note(Note("warning", f"{cause}, so its delays are withheld"))
+        elif self._now() - hearer.too_late_since > _BACKLOG_S:
+            hearer.too_late_since = math.inf
+            hearer.listener.spoiled(cause)
 
     def _go_down(self, reason: str) -> None:
         """A return is expected to be down until the programme has reached it, and after its end."""

@@ -52,6 +52,7 @@ class Located:
     bearing: Bearing | None  # None: it is nothing that we played
     arrivals: tuple[tuple[float, float], ...] = ()
     is_silent: bool = False
+    held_s: float | None = None  # with no bearing: it is ours, but came too late to be followed
 
 
 class Locator:
@@ -179,6 +180,10 @@ class Locator:
         start_s, end_s = max(start_s, snippet.media_s), min(end_s, snippet.end_s)
         if bearing and snippet.arrivals:
             self._delay_s = _delay_of(snippet, bearing)
+        if bearing:
+            bearing.played.returned_s = start_s + bearing.offset_s
+        if bearing and snippet.arrivals and (self._delay_s or 0) > KEPT_S:
+            return Located(start_s, end_s, None, held_s=self._delay_s)
         arrivals = tuple(each for each in snippet.arrivals if start_s <= each[0] < end_s)
         return Located(start_s, end_s, bearing, arrivals, is_silent(snippet.sound))
 

@@ -45,7 +45,12 @@ class PlacedScreen:
     arrived: float | None
 
 
-Placed = PlacedSound | PlacedScreen | Trouble | Down
+@dataclass(frozen=True, slots=True)
+class HeldTooLong:
+    held_s: float
+
+
+Placed = PlacedSound | PlacedScreen | HeldTooLong | Trouble | Down
 
 
 class Placer:
@@ -136,6 +141,9 @@ class Placer:
                 arrivals = tuple(arrival for arrival in places if start_s <= arrival[0] < played_s)
                 self._furthest = max(self._furthest, (number, end_s))
                 yield PlacedSound(number, start_s, end_s, arrivals)
+        elif sound.held_s is not None:
+            self._has_warned = True
+            yield HeldTooLong(sound.held_s)
         elif any(not playing.is_over for playing in self._locator.playings):
             self._unfound_s += sound.end_s - sound.start_s
             if self._unfound_s + PATIENCE_S >= _UNFOUND_S and not sound.is_silent:

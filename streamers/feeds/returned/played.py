@@ -11,6 +11,8 @@ from captionbench.harness.limits import HOLD_S
 
 RATE = 4_000  # every codec keeps this band, and a sample of it is a quarter of a millisecond
 KEPT_S = HOLD_S + 30
+# Sound that has not come back is kept longer, or a long hold would pass for a later lap.
+_UNRETURNED_S = 600
 ALIKE = 0.4  # the least correlation that counts
 _SILENT = 1e-4  # RMS, after emphasis
 _AS_GOOD = 0.9  # of the best correlation
@@ -45,6 +47,7 @@ class Played:
     def __init__(self, number: int, sample_rate: int, origin: float) -> None:
         self.number = number
         self.origin = origin  # `perf_counter` at place 0
+        self.returned_s = 0.0  # the place that last came back
         self.is_over = False
         self.is_closing = False
         self._resampler = soxr.ResampleStream(sample_rate, RATE, 1, "float32", "LQ")
@@ -105,7 +108,8 @@ class Played:
 
     def _all(self) -> Samples:
         if self._new:
-            self._kept = np.concatenate([self._kept, *self._new])[-KEPT_S * RATE :]
+            kept_s = min(max(KEPT_S, math.ceil(self.length_s - self.returned_s)), _UNRETURNED_S)
+            self._kept = np.concatenate([self._kept, *self._new])[-kept_s * RATE :]
             self._new.clear()
         return self._kept
 
