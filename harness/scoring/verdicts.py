@@ -101,6 +101,14 @@ class IncidentMark(Struct, frozen=True):
     clip_s: float
 
 
+class HeldSpan(Struct, frozen=True, gc=False):
+    """The largest stream delay in about a second of sound."""
+
+    start: float
+    end: float
+    delay_s: float
+
+
 class ClipVerdict(Struct, frozen=True):
     """All that was found about one playing of one clip. A `RowTally` adds these up."""
 
@@ -121,3 +129,4 @@ class ClipVerdict(Struct, frozen=True):
     # Only with no transcript. The reference then holds just the shown words that were found.
     sought: Sought | None = None
     incidents: tuple[IncidentMark, ...] = ()
+    stream_delays: tuple[HeldSpan, ...] = ()  # of its sound, where media comes back

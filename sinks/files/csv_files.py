@@ -3,8 +3,10 @@
 import csv
 import io
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +37,7 @@ _WORD = (
     "first_ms",
     "settled_ms",
     "final_ms",
+    "stream_delay_ms",
 )
 _CLIP_FIGURES = {
     "wer": "accuracy.wer",
@@ -101,7 +104,13 @@ def _timed_words(clip: ClipVerdict) -> Iterator[Sequence[Cell]]:
         else:
             times = (round(time - start, 3) for time in (said.start, said.end))
             delays = map(_ms, (said.first_s, said.settled_s, said.final_s))
-            yield said.index, said.text, kind, shown, *times, *delays
+            yield said.index, said.text, kind, shown, *times, *delays, _held_ms(clip, said.end)
+
+
+def _held_ms(clip: ClipVerdict, at: float) -> int | None:
+    spans = clip.stream_delays
+    index = bisect_left(spans, at, key=attrgetter("end"))
+    return _ms(spans[index].delay_s) if index < len(spans) and spans[index].start <= at else None
 
 
 def _untimed_words(clip: ClipVerdict) -> Iterator[Sequence[Cell]]:
@@ -127,7 +136,7 @@ class ClipsCsv:
         self._settings = source.info.scoring
         on_time = [f"on_time_{limit_s:g}s" for limit_s in self._settings.on_time_s]
         about = ("speech", "subset", "start_s", "failure", "reference", "shown")
-        timing = ("timed_words", *on_time, *_CLIP_TIMING, "erased_words")
+        timing = ("timed_words", *on_time, *_CLIP_TIMING, "erased_words", "stream_delay_max_ms")
         self._sheet = Sheet(out / "clips.csv", (*_ORIGIN, *about, *_CLIP_FIGURES, *timing))
 
     def add(self, clip: ClipVerdict) -> None:
@@ -154,6 +163,7 @@ class ClipsCsv:
                 *timing["on_time"].values(),
                 *(delays["p50"], delays["max"], *of_clip),
                 clip.erased_words if showing else None,
+                _ms(max((span.delay_s for span in clip.stream_delays), default=None)),
             ]
         )
 

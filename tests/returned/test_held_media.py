@@ -1,10 +1,15 @@
 """The engine, the feed and the fold together, against a captioner on the virtual clock."""
 
+import csv
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 from captionbench.api.calibration.audio import calibration_clips
 from captionbench.harness.run import records
+from captionbench.harness.run.info import ScoringSettings
+from captionbench.sinks.files.csv_files import ClipsCsv, WordsCsv
 from tests.support.held_media import Captioner, play_through
 
 
@@ -109,3 +114,22 @@ def test_a_stop_leaves_out_the_words_that_were_still_held():
     scored = played(1, 40, {"stop_at_s": 35}, hold_s=20)
     assert 8 < max(word.end for word in scored.words) < 10
     assert scored.row["on_time"]["3"] == 1
+
+
+def test_a_hold_past_the_limit_does_not_pass_for_a_later_lap():
+    scored = played(1, 40, {"duration_s": 60}, hold_s=170)
+    assert (scored.row["stream_delay_ms"]["count"], delays(scored)) == (0, set())
+    assert scored.summary["invalid_reasons"] == [
+        "the media came back 170 s late, and our limit is 120 s"
+    ]
+
+
+def test_the_sheets_give_the_stream_delay_of_each_word_and_clip(tmp_path):
+    source = SimpleNamespace(info=SimpleNamespace(scoring=ScoringSettings()))
+    scored = played(hold_s=7)
+    for sheet, column in ((WordsCsv, "stream_delay_ms"), (ClipsCsv, "stream_delay_max_ms")):
+        sink = sheet(source, tmp_path)
+        for clip in scored.clips:
+            sink.add(clip)
+        [path] = sink.finish(None)
+        assert {row[column] for row in csv.DictReader(path.read_text().splitlines())} == {"7110"}

@@ -5,6 +5,7 @@ from collections import deque
 from captionbench.harness.limits import HOLD_S
 from captionbench.harness.run.records import Returned, RowsShown
 from captionbench.harness.scoring.rows.returns import LATE_CUE_S, ReturnTally
+from captionbench.harness.scoring.verdicts import HeldSpan
 
 _PLACING_S = 2.0  # until the next second of sound has been found and logged
 _RECENT_SPANS = 30  # of a second each
@@ -17,6 +18,7 @@ class StreamDelay:
         self._recent_s: deque[float] = deque(maxlen=_RECENT_SPANS)
         self._logged_after_s: deque[float] = deque(maxlen=_RECENT_SPANS)
         self._until = 0.0
+        self._spans: deque[HeldSpan] = deque()  # of clips that have no verdict yet
 
     @property
     def behind_s(self) -> float:
@@ -29,9 +31,16 @@ class StreamDelay:
             self._tally.stream_delay.add(delay_s)
         if delays_s:
             self._recent_s.append(max(span.delays_s))
+            self._spans.append(HeldSpan(span.start, span.end, max(delays_s)))
         self._logged_after_s.append(span.at - span.end)
         self._until = span.end
         return delays_s
+
+    def take_spans(self, start: float, end: float) -> tuple[HeldSpan, ...]:
+        """Those of one clip. Earlier ones are forgotten."""
+        while self._spans and self._spans[0].end <= start:
+            self._spans.popleft()
+        return tuple(span for span in self._spans if span.start < end)
 
     def count_if_late(self, shown: RowsShown) -> None:
         if shown.delay_s is not None and self._recent_s and shown.rows:

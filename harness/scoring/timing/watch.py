@@ -298,6 +298,7 @@ class StreamWatch:
             flushed_words=sum(size for size, flushed in sizes if flushed),
             untimed_words=_untimed_words(captioned.reference),
             incidents=self.lane.take_marks(clip.start, clip.start + played_s),
+            stream_delays=self.stream_delay.take_spans(clip.start, clip.start + played_s),
         )
 
 
