@@ -2,24 +2,21 @@
 
 import asyncio
 import math
-import tempfile
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 from msgspec import Struct
 
-from captionbench.api.calibration.audio import calibration_clips, write_dataset
+from captionbench.api.calibration.audio import calibration_clips
 from captionbench.api.calibration.calibrate import check_duration, problems
 from captionbench.api.calibration.checks import Agreement, agreement, rank
-from captionbench.api.running.job import run
+from captionbench.api.calibration.stand_in import play_to_stand_in
 from captionbench.api.serve import AsCaptioner, broadcasting
-from captionbench.api.stored.open import open_source
 from captionbench.harness.clip import Clip
 from captionbench.harness.engine.timeline import GAP_S
-from captionbench.harness.machine.child import Child, Parent, leave_first_core
+from captionbench.harness.machine.child import Parent
 from captionbench.harness.progress import Progress
-from captionbench.harness.run.folder import RunFolder
 from captionbench.harness.run.records import ClipScheduled, Record, WorkerStarted
 from captionbench.harness.scoring.row_paths import overall_rows
 from captionbench.harness.scoring.summary import Summary
@@ -53,31 +50,13 @@ def calibrate_broadcast(duration_s: float, progress: Progress) -> BroadcastCalib
     count = math.ceil(duration_s / (_CLIP_S + GAP_S))
     clips = calibration_clips(count, (duration_s + GAP_S) / count - GAP_S)
     progress(f"Broadcasting {duration_s:g} s of made-up words to the planted captioner")
-    with tempfile.TemporaryDirectory(prefix="captionbench-") as scratch, asyncio.Runner() as runner:
-        data, out = write_dataset(clips, Path(scratch, "data")), Path(scratch, "run")
-        child = runner.run(Child.start("the planted captioner", _serve, clips, yielding=False))
-        leave_first_core(child.pid)
-        try:
-            ingest, captions = runner.run(child.receive())
-            result = run(
-                data=data,
-                endpoint=f"broadcast:{ingest}",
-                option={"captions": captions},
-                continuous=True,
-                out=out,
-                audio=False,
-                report=False,
-            )
-            if not result.summary["complete"]:
-                raise KeyboardInterrupt
-            child.send("stop")
-            sent = runner.run(child.receive())
-        finally:
-            runner.run(child.close())
-        verdicts: list[ClipVerdict] = []
-        open_source(out).fold(verdicts.append)
-        floors_ms = _floors_ms(sent, clips, RunFolder(out).records())
-    return judge(duration_s, sent, floors_ms, verdicts, result.summary)
+
+    def options_for(urls: Sequence[str]) -> dict[str, Any]:
+        ingest, captions = urls
+        return {"endpoint": f"broadcast:{ingest}", "option": {"captions": captions}}
+
+    with play_to_stand_in(clips, _serve, clips, options_for) as (sent, records, verdicts, summary):
+        return judge(duration_s, sent, _floors_ms(sent, clips, records), verdicts, summary)
 
 
 def judge(

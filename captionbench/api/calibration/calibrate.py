@@ -2,15 +2,14 @@
 
 import asyncio
 import math
-import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AsyncExitStack, contextmanager
-from pathlib import Path
+from contextlib import AbstractContextManager, AsyncExitStack
+from typing import Any
 
 from msgspec import Struct, structs
 
-from captionbench.api.calibration.audio import calibration_clips, write_dataset
+from captionbench.api.calibration.audio import calibration_clips
 from captionbench.api.calibration.checks import (
     IDLE,
     LOADED,
@@ -19,17 +18,15 @@ from captionbench.api.calibration.checks import (
     checks,
     delay_parts_ms,
 )
+from captionbench.api.calibration.stand_in import play_to_stand_in
 from captionbench.api.calibration.truth import WordKey, read_truth, stream_starts
-from captionbench.api.running.job import run
 from captionbench.api.serve import PLANTED, serving
-from captionbench.api.stored.open import open_source
 from captionbench.harness.clip import Clip
 from captionbench.harness.engine.clock import new_pacing_loop
 from captionbench.harness.engine.timeline import GAP_S
 from captionbench.harness.errors import InputError
-from captionbench.harness.machine.child import Child, Parent, leave_first_core
+from captionbench.harness.machine.child import Parent
 from captionbench.harness.progress import Progress
-from captionbench.harness.run.folder import RunFolder
 from captionbench.harness.run.records import Record
 from captionbench.harness.scoring.row_paths import overall_rows
 from captionbench.harness.scoring.summary import Summary
@@ -95,35 +92,15 @@ def calibrate(duration_s: float, streams: int, progress: Progress) -> Calibratio
         return judge(plant, *played)
 
 
-@contextmanager
 def play_planted(
     plant: Plant, streams: int
-) -> Iterator[tuple[dict[str, list[Sent]], Iterator[Record], list[ClipVerdict], Summary]]:
-    """Gives what was really sent, and the run's records, verdicts and summary."""
-    with tempfile.TemporaryDirectory(prefix="captionbench-") as scratch, asyncio.Runner() as runner:
-        data, out = write_dataset(plant.clips, Path(scratch, "data")), Path(scratch, "run")
-        child = runner.run(Child.start("the planted endpoint", _serve, plant, yielding=False))
-        leave_first_core(child.pid)
-        try:
-            endpoints = runner.run(child.receive())
-            result = run(
-                data=data,
-                endpoint=endpoints,
-                streams=math.ceil(streams / len(endpoints)),
-                continuous=True,
-                out=out,
-                audio=False,
-                report=False,
-            )
-            if not result.summary["complete"]:
-                raise KeyboardInterrupt
-            child.send("stop")
-            sent = runner.run(child.receive())
-        finally:
-            runner.run(child.close())
-        clips: list[ClipVerdict] = []
-        open_source(out).fold(clips.append)
-        yield sent, RunFolder(out).records(), clips, result.summary
+) -> AbstractContextManager[
+    tuple[dict[str, list[Sent]], Iterator[Record], list[ClipVerdict], Summary]
+]:
+    def options_for(endpoints: Sequence[str]) -> dict[str, Any]:
+        return {"endpoint": endpoints, "streams": math.ceil(streams / len(endpoints))}
+
+    return play_to_stand_in(plant.clips, _serve, plant, options_for)
 
 
 def trials(
