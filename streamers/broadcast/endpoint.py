@@ -9,6 +9,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from captionbench.harness.audio import PCM_SAMPLE_BYTES
+from captionbench.harness.captions import Note
 from captionbench.harness.endpoint import (
     EncoderListener,
     EndpointSpec,
@@ -29,6 +30,10 @@ from captionbench.streamers.feeds.registry import FeedOptions, create_feed
 
 _FULL_S = 3.0  # of sound that the encoder has not yet reported sent
 _SETTLED_S = 3.0  # into a connection, when the next one's encoder is made ready
+_FLOOR = (
+    "delay is by arrival, so it includes the 60 ms or so that we take to encode the programme; "
+    "calibrate --broadcast measures that"
+)
 _SILENCE_S = 0.02
 _SILENCE = bytes(round(_SILENCE_S * SAMPLE_RATE) * PCM_SAMPLE_BYTES)
 
@@ -115,12 +120,14 @@ class Broadcast:
     def __init__(self, ingest: Ingest, video_kbps: int, feed: Feed) -> None:
         self._ingest = ingest
         self._video_kbps = video_kbps
+        self._must_tell_floor = False
         self._feed = feed
         self._standby = Standby("the encoder", encoder.send_programme, ingest, video_kbps)
 
     async def start(self, progress: Progress) -> Traits:
         ready = self._standby.prepare()
         feed = await self._feed.start(SAMPLE_RATE, progress)
+        self._must_tell_floor = not feed.returns_media
         await ready
         settings = {
             "ingest": self._ingest.shown,
@@ -152,6 +159,9 @@ class Broadcast:
             self._feed.detach()
             self._standby.discard(child)
             raise
+        if self._must_tell_floor:
+            self._must_tell_floor = False
+            listener.note(Note("warning", _FLOOR))
         return _Transmission(child, self._standby, self._feed, listener)
 
     async def stop(self) -> Mapping[str, float]:
