@@ -15,7 +15,7 @@ def command(
         list[Path],
         typer.Argument(
             metavar="RUN_DIR | REFERENCES PREDICTIONS",
-            help="What `score` takes, or the folder of a sweep or a capacity search.",
+            help="What `score` takes, a sweep, a capacity search, or a folder of runs.",
         ),
     ],
     out: Annotated[
@@ -31,7 +31,7 @@ def command(
     ] = False,
     **flags: Any,
 ) -> None:
-    """Write the reports again: HTML with replay, Markdown, CSV, SRT and WebVTT."""
+    """Write a run's reports again, or the history of a folder of runs."""
     from captionbench.api.stored.open import Rescoring
     from captionbench.api.stored.report import rebuild_reports
     from captionbench.harness.options import read_keywords

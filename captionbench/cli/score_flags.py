@@ -1,4 +1,4 @@
-"""The flags that `score` and `report` share. Each is a field of `Rescoring`."""
+"""The flags that `score`, `report` and `compare` share. Each is a field of `Rescoring`."""
 
 from pathlib import Path
 
@@ -29,6 +29,8 @@ _OF_FIGURES_ALONE = (
     "reading-speed",
     "horizon",
 )
+_OF_COMPARE = ("find-critical", "language", "track", "programme-start")
 
+with_comparing_flags = with_flags([flag for flag in _ALL if flag[0] in _OF_COMPARE])
 with_rescoring_flags = with_flags(_ALL)
 with_reading_flags = with_flags([flag for flag in _ALL if flag[0] not in _OF_FIGURES_ALONE])

@@ -193,7 +193,7 @@ class Fold:
             "results": rows,
             "differences": self._paired.differences(rows) if self._paired else [],
             "pooled_differences": self._paired.pooled(self._info.stressors) if self._paired else [],
-            "ranking": ranking(rows, self._paired, settings.seed)
+            "ranking": ranking(rows, self._paired.side, settings.seed)
             if self._paired and not reasons
             else [],
         }

@@ -22,9 +22,12 @@ def write_findings(
     tables: Sequence[Table],
     notes: Sequence[str],
     tables_above: int = 0,  # so many stand above the charts
+    template: str = "findings.html",  # or one that extends it, and is given `content`
+    tables_below: Sequence[Table] = (),  # what Markdown has in the place of that
+    **content: object,
 ) -> list[Path]:
     page = render_page(
-        "findings.html",
+        template,
         heading,
         glossary,
         title=one_line(title),
@@ -32,12 +35,14 @@ def write_findings(
         tables=list(filter(None, tables)),
         tables_above=sum(map(bool, tables[:tables_above])),
         notes=list(map(one_line, notes)),
+        **content,
     )
     markdown = blocks(
         f"# {escaped(title)}",
         *map(escaped, (heading.headline, heading.lead, heading.about)),
         *map(table_section, tables),
         list_section("Keep in mind", notes),
+        *map(table_section, tables_below),
         DISCLAIMER,
     )
     texts = {stem.with_suffix(".html"): page, stem.with_suffix(".md"): markdown + "\n"}

@@ -10,6 +10,8 @@ from captionbench.harness.scoring.declared import COMPARED
 from captionbench.harness.scoring.row_paths import figures, has_transcript, setting_of
 from captionbench.harness.scoring.scorers.accuracy import LEADING_WER
 from captionbench.harness.scoring.summary import Row
+from captionbench.sinks.comparison.change_tables import change_tables
+from captionbench.sinks.comparison.changes_section import PageAudio, changes_section
 from captionbench.sinks.comparison.findings_page import write_findings
 from captionbench.sinks.comparison.model import Comparison, Contender, Contrast
 from captionbench.sinks.html.chart import Chart, axis, chart, label, series
@@ -20,6 +22,7 @@ from captionbench.sinks.wording import summary_tables
 from captionbench.sinks.wording.difference_tables import difference_cells
 from captionbench.sinks.wording.glossary import Glossary
 from captionbench.sinks.wording.outcome import Rival, contest, failing_endpoints, gate_badges
+from captionbench.sinks.wording.run_facts import date_in_words, tags_in_words
 from captionbench.sinks.wording.standings import HOW_RANKED
 from captionbench.sinks.wording.table import Table
 
@@ -27,13 +30,18 @@ from captionbench.sinks.wording.table import Table
 _LABEL_SIDES = ("top center", "bottom center", "middle left", "middle right")
 
 
-def ranking_table(comparison: Comparison) -> Table:
-    name = summary_tables.namer([entry.row for entry in comparison.entries])
+def ranking_table(comparison: Comparison, *, dated: bool = False) -> Table:
+    """A terminal has no room for it to be `dated`."""
+    namer = summary_tables.namer([entry.row for entry in comparison.entries])
+
+    def name(entry: Contender) -> dict[str, str]:
+        facts = {"Started (UTC)": date_in_words(entry.started), "Tags": tags_in_words(entry.tags)}
+        return namer(entry.row) | (facts if dated else {})
+
     if not has_transcript(comparison.entries[0].row):
         unranked = (
             (
-                {"Run": entry.name, "Timing": "" if entry.valid else "not judged"}
-                | name(entry.row),
+                {"Run": entry.name, "Timing": "" if entry.valid else "not judged"} | name(entry),
                 entry.row,
             )
             for entry in comparison.entries
@@ -42,7 +50,7 @@ def ranking_table(comparison: Comparison) -> Table:
             "Endpoint"
         )
     rows = (
-        ({"#": str(rank or "not judged")} | name(entry.row), entry.row)
+        ({"#": str(rank or "not judged")} | name(entry), entry.row)
         for rank, entry in comparison.ranking()
     )
     return replace(summary_tables.headline_table("Ranking", rows), note=HOW_RANKED)
@@ -86,6 +94,8 @@ def write_leaderboard(comparison: Comparison, out: Path) -> list[Path]:
     page = stem.with_suffix(".html")
     links = {each.name: link_to(each.report, page, "leaderboard") for each in comparison.entries}
     rows = [entry.row for entry in leading]
+    audio = PageAudio()
+    sections = [changes_section(each, contrast_table(each), audio) for each in comparison.contrasts]
     pages = write_findings(
         stem,
         title="Leaderboard",
@@ -93,12 +103,19 @@ def write_leaderboard(comparison: Comparison, out: Path) -> list[Path]:
         glossary=Glossary(comparison.conditions, comparison.shared.get("normaliser", "")),
         charts=[*_delay_against_accuracy(rows, links), *on_time_curve(rows)],
         tables=[
-            _linked(ranking_table(comparison), links),
+            _linked(ranking_table(comparison, dated=True), links),
             summary_tables.requirements(comparison.checks),
-            *map(contrast_table, comparison.contrasts),
         ],
         tables_above=2,
         notes=[*comparison.problems, *comparison.notes],
+        template="leaderboard.html",
+        tables_below=[
+            table
+            for each in comparison.contrasts
+            for table in (contrast_table(each), *change_tables(each))
+        ],
+        sections=sections,
+        audio=audio.urls,
     )
     return [*pages, stem.with_suffix(".json")]
 

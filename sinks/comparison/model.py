@@ -4,7 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec import to_builtins
+
 from captionbench.harness.scoring.declared import declaration
+from captionbench.harness.scoring.differences.changed import Changes
 from captionbench.harness.scoring.differences.paired import Difference, Paired, as_json
 from captionbench.harness.scoring.figures import Figures
 from captionbench.harness.scoring.requirements import Check
@@ -12,6 +15,8 @@ from captionbench.harness.scoring.row_paths import has_transcript, setting_of
 from captionbench.harness.scoring.summary import Margin, Row
 from captionbench.sinks.wording.difference_tables import VERDICTS
 from captionbench.sinks.wording.standings import standing
+
+FEW_CONTRASTS = 3  # past these, less is said of each
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,8 @@ class Contender:
     complete: bool = True
     against: Mapping[str, Margin] = field(default_factory=dict)
     report: Path | None = None  # where its own report is, if one was written
+    started: str = ""  # files have no date
+    tags: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,8 @@ class Contrast:
     candidate: Contender
     baseline: Contender
     paired: Paired
+    changes: Changes | None = None  # None with no transcript
+    audio: Mapping[str, Path] = field(default_factory=dict)  # by clip, where a run kept it
 
     def verdict(self, path: str) -> str:
         """Empty unless both measured the figure, and it is known which way is better."""
@@ -83,7 +92,14 @@ class Comparison:
             "format": 1,
             "shared": self.shared,
             "leaderboard": [
-                {"rank": rank, "valid": entry.valid, **entry.row} for rank, entry in self.ranking()
+                {
+                    "rank": rank,
+                    "valid": entry.valid,
+                    "started": entry.started or None,
+                    "tags": entry.tags,
+                    **entry.row,
+                }
+                for rank, entry in self.ranking()
             ],
             "differences": [
                 {
@@ -92,6 +108,7 @@ class Comparison:
                     "condition": each.candidate.row["condition"],
                     "speech": each.candidate.row["speech"],
                     **as_json(each.paired, "candidate", "baseline"),
+                    "changes": to_builtins(each.changes),
                 }
                 for each in self.contrasts
             ],

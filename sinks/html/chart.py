@@ -69,7 +69,7 @@ def label(text: str) -> str:
 def series(
     number: int,
     name: str,
-    x: Sequence[float | None],
+    x: Sequence[float | str | None],
     y: Sequence[float | None],
     mode: str = "lines+markers",
     **settings: Any,
@@ -102,7 +102,7 @@ def bars(number: int, name: str, names: Sequence[str], values: Sequence[float | 
     }
 
 
-def rule(direction: str, at: float, text: str) -> dict[str, Any]:
+def rule(direction: str, at: float | str, text: str) -> dict[str, Any]:
     """A labelled line across the chart, at a value of `x` or of `y`."""
     across = "y" if direction == "x" else "x"
     return {

@@ -35,7 +35,7 @@ class Heading:
 
 
 def render_page(template: str, heading: Heading, glossary: Glossary, **content: object) -> str:
-    scripts = {name: _asset(f"{name}.js") for name in ("page", "replay", "charts")}
+    scripts = {name: _asset(f"{name}.js") for name in ("page", "replay", "charts", "listen")}
     # Only these very scripts may run, and the blob that they unpack, whatever a caption holds.
     allowed = " ".join([*map(_csp_hash, scripts.values()), "blob:"])
     policy = f"default-src 'none'; style-src 'unsafe-inline'; media-src data:; script-src {allowed}"

@@ -8,21 +8,21 @@ from msgspec import structs
 from captionbench.api.calibration.audio import calibration_clips
 from captionbench.api.search.bisection import judge
 from captionbench.api.stored.compare import compare
-from captionbench.api.stored.report import write_reports
+from captionbench.api.stored.report import rebuild_reports, write_reports
 from captionbench.api.stored.score import score
 from captionbench.harness.audio import MemoryAudio
 from captionbench.harness.machine.audio_files import write_opus
 from captionbench.harness.run import records
 from captionbench.harness.run.curve import CURVE_FILE, Curve
 from captionbench.harness.run.folder import RunFolder, to_json
-from captionbench.harness.run.info import EndpointInfo, RunInfo
+from captionbench.harness.run.info import EndpointInfo, RunInfo, ScoringSettings
 from captionbench.harness.run.kept_sound import KeptSound
 from captionbench.sinks.comparison.leaderboard import write_leaderboard
 from tests.support.channels import between, channel_log, watch_info
 from tests.support.held_media import Captioner, play_through
 from tests.support.logs import final, run_info, spoken, stream_log, worker_log, write_run
 from tests.support.planted import planted_endpoint
-from tests.support.stored_runs import after, clips, stored_run
+from tests.support.stored_runs import after, clips, nightly_run, stored_run
 from tests.support.virtual_time import play_virtual
 
 GATE = "on_time.2 >= 90%"
@@ -99,6 +99,29 @@ def leaderboard(folder):
     (folder / "board").mkdir()
     comparison = compare(*(folder / name for name in runs), require=GATE)
     return write_leaderboard(comparison, folder / "board")[0]
+
+
+def regression(folder):
+    """Two runs with audio. The later gets a dose wrong, and one word of a long clip."""
+    talk = spoken(" ".join([*["north east south west"] * 12, "fifty", *["up down"] * 12]), "talk")
+    runs = {"v1": after(1, ["moss"]), "v2": after(1, ["fifty", "cedar"])}
+    for day, (name, endpoint) in enumerate(runs.items(), 1):
+        facts = {
+            "started": f"2026-03-0{day}T02:00:00+00:00",
+            "options": {"tag": {"build": MARKUP if day == 1 else 42}},
+        }
+        stored_run(folder / name, [*clips(10), DOSE, talk], {"e": endpoint}, audio=True, **facts)
+    return write_leaderboard(compare(folder / "v1", folder / "v2"), folder)[0]
+
+
+def history(folder):
+    """Delay rises with build 104. Night 7 is invalid, and night 8 has another normaliser."""
+    for day, delay_s in enumerate((1.02, 0.98, 1.0, 1.61, 1.58, 1.6), 1):
+        nightly_run(folder, day, after(delay_s, ["moss"]))
+    nightly_run(folder, 7, after(3), also=[records.Tick(1.5, "w", {400: 5_000})])
+    nightly_run(folder, 8, after(1), scoring=ScoringSettings(normaliser="spoken"))
+    reported(folder / "night-4")
+    return rebuild_reports(folder)[0]
 
 
 def sweep(folder):

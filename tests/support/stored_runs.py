@@ -78,5 +78,15 @@ def stored_run(
     return path
 
 
+def nightly_run(folder, day, captions, references=None, **info):
+    facts = {
+        "started": f"2026-03-{day:02}T02:00:00+00:00",
+        "options": {"tag": {"build": 100 + day}},
+    }
+    return stored_run(
+        folder / f"night-{day}", references or clips(10), {"asr": captions}, **facts | info
+    )
+
+
 def launch_chromium(playwright, *args):
     return playwright.chromium.launch(executable_path=shutil.which("chromium"), args=args)

@@ -1,4 +1,4 @@
-"""Comparing stored runs: against the first as the baseline, and all in one ranking."""
+"""Comparing stored runs or files: against the first as the baseline, and all in one ranking."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -6,23 +6,26 @@ from pathlib import Path
 
 from msgspec import structs
 
-from captionbench.api.stored.open import PathLike, Rescoring, open_source
+from captionbench.api.stored.compared import open_compared
+from captionbench.api.stored.open import PathLike, Rescoring
 from captionbench.api.stored.result import Gate, Result
 from captionbench.api.stored.source import Source
 from captionbench.harness.errors import InputError
 from captionbench.harness.options import read_keywords
+from captionbench.harness.plain_text import counted
 from captionbench.harness.progress import Progress, silent
 from captionbench.harness.run.folder import RunFolder
-from captionbench.harness.run.info import CLEAN
+from captionbench.harness.run.info import CLEAN, RunInfo
 from captionbench.harness.scoring.caveats import unwatched
 from captionbench.harness.scoring.declared import rests_on_timing
+from captionbench.harness.scoring.differences.changed import ClipTexts, changes
 from captionbench.harness.scoring.differences.paired import (
     Difference,
     PairedClips,
     pair,
     side_by_side,
 )
-from captionbench.harness.scoring.differences.ranking import ranked
+from captionbench.harness.scoring.differences.ranking import ranking
 from captionbench.harness.scoring.fold import empty_row
 from captionbench.harness.scoring.requirements import (
     Check,
@@ -35,9 +38,11 @@ from captionbench.harness.scoring.requirements import (
     unmeasured,
 )
 from captionbench.harness.scoring.row_paths import has_transcript, overall_rows, setting_of
-from captionbench.harness.scoring.summary import Row, Summary
+from captionbench.harness.scoring.rows.timing import ON_TIME
+from captionbench.harness.scoring.summary import Ranked, Row, Summary
+from captionbench.harness.scoring.verdicts import ClipVerdict
 from captionbench.scenarios.stress.explanation import explain_conditions
-from captionbench.sinks.comparison.model import Comparison, Contender, Contrast
+from captionbench.sinks.comparison.model import FEW_CONTRASTS, Comparison, Contender, Contrast
 from captionbench.sinks.files.junit import write_junit
 from captionbench.sinks.html.links import REPORT_FILE
 from captionbench.sinks.wording.blind_spots import blind_spots
@@ -45,6 +50,8 @@ from captionbench.sinks.wording.found import NO_TRANSCRIPT
 from captionbench.sinks.wording.remarks import STRESS_CAVEAT, route_notes
 from captionbench.sinks.wording.run_facts import mode_of
 from captionbench.sinks.wording.stream_delay import timeline_notes
+
+_LISTED, _LISTED_OF_MANY = 10, 4  # clips, words and values that got worse
 
 Aspects = dict[str, Callable[[Source], str]]
 
@@ -78,13 +85,24 @@ _SHOULD_MATCH: Aspects = {
 @dataclass(frozen=True)
 class _Run:
     name: str
+    info: RunInfo
     summary: Summary
     clips: PairedClips
+    texts: ClipTexts
     folder: Path | None
 
     @property
     def rows(self) -> list[Row]:
         return overall_rows(self.summary)
+
+    def audio(self, condition: str) -> dict[str, Path]:
+        """By clip, of those whose audio was kept."""
+        if self.folder is None:
+            return {}
+        folder = RunFolder(self.folder)
+        played = (clip for clip in folder.read_played() if clip.condition == condition)
+        files = {clip.reference.id: folder.audio_file(clip) for clip in played}
+        return {clip: file for clip, file in files.items() if file.is_file()}
 
 
 def compare(
@@ -93,32 +111,31 @@ def compare(
     normaliser: str | None = None,
     junit: PathLike | None = None,
     progress: Progress = silent,
+    references: PathLike | None = None,
+    find_critical: bool = False,
+    language: str | None = None,
+    track: str | int | None = None,
+    programme_start: str | float | None = None,
 ) -> Comparison:
     """Compare stored runs of the same clips: paired differences, a ranking, and gates.
 
-    The first run is the baseline. Of one run alone, its first endpoint is. The keywords are the
-    flags of `captionbench compare`, such as `require="wer <= baseline + 1%"`.
+    The first run is the baseline. Of one run alone, its first endpoint is. With `references`,
+    the paths may be transcripts or caption files. The keywords are the flags of
+    `captionbench compare`, such as `require="wer <= baseline + 1%"`.
     """
-    if not paths:
-        raise InputError("give the run folders to compare, the baseline first")
-    folders = [Path(path) for path in paths]
-    for folder in folders:
-        RunFolder(folder).read_info()
-    named = zip(_names(folders), folders, strict=True)
     gate = read_keywords(Gate, require=require, junit=junit)
-    # Unread words compare only on one screen, and at one reading speed. So with the horizon.
-    baseline = RunFolder(folders[0]).read_info().scoring
     rescoring = read_keywords(
         Rescoring,
+        references=references,
         normaliser=normaliser,
-        screen=baseline.screen,
-        reading_speed=baseline.reading_speed,
-        horizon=baseline.horizon_s,
+        find_critical=find_critical,
+        language=language,
+        track=track,
+        programme_start=programme_start,
     )
-    sources = {name: open_source(folder, rescoring=rescoring) for name, folder in named}
+    compared = open_compared([Path(path) for path in paths], rescoring, progress)
+    sources = compared.sources
     first = next(iter(sources.values()))
-    if len(sources) == 1 and len(first.info.endpoints) == 1:
-        raise InputError(f"{folders[0]}: has one endpoint; give a second run to compare it with")
     untold = [name for name, source in sources.items() if source.info.no_transcript]
     if 0 < len(untold) < len(sources):
         raise InputError(
@@ -134,24 +151,30 @@ def compare(
     runs = []
     for name, source in _with_every_vocabulary(sources).items():
         progress(f"Scoring {name}")
-        clips = PairedClips(source.info.scoring)
-        runs.append(_Run(name, source.fold(None if untold else clips.add), clips, source.folder))
+        runs.append(_scored(name, source))
     candidates = [
         (run, row)
         for run in runs[1:] or runs
         for row in run.rows
         if len(runs) > 1 or row["endpoint"] != run.rows[0]["endpoint"]
     ]
+    listed = _LISTED if len(candidates) <= FEW_CONTRASTS else _LISTED_OF_MANY
     contrasts = [
-        (_entry(run, row), _contrast(runs[0], run, row, first.info.scoring.seed))
-        for run, row in candidates
+        (_entry(run, row), _contrast(runs[0], run, row, listed)) for run, row in candidates
     ]
+    problems = [f"{run.name}: {each}" for run in runs for each in Result(run.summary).problems]
+    if requirements:  # or a candidate could pass by leaving out the clips that it failed on
+        problems += [
+            f"{name}: has no prediction for {counted(count, 'clip')} of the baseline's, "
+            "so the requirements were judged without them"
+            for name, count in compared.lacking.items()
+        ]
     comparison = Comparison(
         entries=_ranked(runs, first.info.scoring.seed),
         contrasts=[contrast for _, contrast in contrasts if contrast],
         shared={aspect: read(first) for aspect, read in _MUST_MATCH.items()},
-        notes=list(_notes(sources, runs, conditions)),
-        problems=[f"{run.name}: {each}" for run in runs for each in Result(run.summary).problems],
+        notes=[*compared.notes, *_notes(sources, runs, conditions)],
+        problems=problems,
         checks=[check for each in requirements for check in _checks(each, contrasts)],
         conditions=explain_conditions(conditions),
     )
@@ -170,13 +193,15 @@ def _with_every_vocabulary(sources: dict[str, Source]) -> dict[str, Source]:
     return widened
 
 
-def _names(folders: Sequence[Path]) -> list[str]:
-    """As little of each path as tells them apart."""
-    paths = [folder.resolve().parts for folder in folders]
-    for depth in range(1, max(map(len, paths)) + 1):
-        if len(set(names := ["/".join(parts[-depth:]) for parts in paths])) == len(paths):
-            return names
-    return [f"{parts[-1]} ({number})" for number, parts in enumerate(paths, 1)]
+def _scored(name: str, source: Source) -> _Run:
+    clips, texts = PairedClips(source.info.scoring), ClipTexts()
+
+    def add(clip: ClipVerdict) -> None:
+        clips.add(clip)
+        texts.add(clip)
+
+    summary = source.fold(None if source.info.no_transcript else add)
+    return _Run(name, source.info, summary, clips, texts, source.folder)
 
 
 def _differences(sources: dict[str, Source], aspects: Aspects) -> Iterator[str]:
@@ -218,24 +243,28 @@ def _entry(run: _Run, row: Row) -> Contender:
         run.summary["valid"],
         complete=run.summary["complete"],
         report=run.folder and run.folder / REPORT_FILE,
+        started=run.info.started,
+        tags=run.info.tags,
     )
 
 
 def _ranked(runs: Sequence[_Run], seed: int) -> list[Contender]:
+    def key(row: Row | Ranked) -> tuple[str, str, str]:
+        return row["endpoint"], row["condition"], row["speech"]
+
     entries = [(_entry(run, row), run.clips.side(row)) for run in runs for row in run.rows]
-    contenders = [entry for entry, _ in entries]
-    rivals: dict[tuple[str, str], list[int]] = {}
-    for at, entry in enumerate(contenders):
-        if entry.valid and has_transcript(entry.row):
-            rivals.setdefault(setting_of(entry.row), []).append(at)
-    for places in rivals.values():
-        rows, sides = [contenders[at].row for at in places], [entries[at][1] for at in places]
-        for at, found in zip(places, ranked(rows, sides, seed), strict=True):
-            contenders[at] = replace(contenders[at], rank=found["rank"], against=found["against"])
-    return contenders
+    sides = {key(entry.row): side for entry, side in entries}
+    rivals = [entry.row for entry, _ in entries if entry.valid and has_transcript(entry.row)]
+    places = {key(each): each for each in ranking(rivals, lambda row: sides[key(row)], seed)}
+    return [
+        replace(entry, rank=place["rank"], against=place["against"])
+        if (place := places.get(key(entry.row)))
+        else replace(entry, rank=1 if entry.row in rivals else None)
+        for entry, _ in entries
+    ]
 
 
-def _contrast(baseline: _Run, run: _Run, row: Row, seed: int) -> Contrast | None:
+def _contrast(baseline: _Run, run: _Run, row: Row, listed: int) -> Contrast | None:
     """Against the baseline's endpoint of the same label, or else its first."""
     alike = [
         each for each in baseline.rows if each is not row and setting_of(each) == setting_of(row)
@@ -243,8 +272,20 @@ def _contrast(baseline: _Run, run: _Run, row: Row, seed: int) -> Contrast | None
     base = min(alike, key=lambda each: each["endpoint"] != row["endpoint"], default=None)
     if base and not has_transcript(row):
         return Contrast(_entry(run, row), _entry(baseline, base), side_by_side(row, base))
-    paired = base and pair(run.clips.side(row), baseline.clips.side(base), seed, (row, base))
-    return Contrast(_entry(run, row), _entry(baseline, base), paired) if base and paired else None
+    scoring = baseline.info.scoring
+    paired = base and pair(
+        run.clips.side(row), baseline.clips.side(base), scoring.seed, (row, base)
+    )
+    if not (base and paired):
+        return None
+    contrast = Contrast(_entry(run, row), _entry(baseline, base), paired)
+    timed = contrast.is_valid and not _timed_apart(contrast) and ON_TIME in paired.figures
+    texts = baseline.texts.side(base), run.texts.side(row)
+    return replace(
+        contrast,
+        changes=changes(*texts, scoring.normaliser, timed=timed, listed=listed),
+        audio=baseline.audio(row["condition"]) | run.audio(row["condition"]),
+    )
 
 
 def _checks(

@@ -1,22 +1,25 @@
-"""Writing the reports of a run, of a curve, or of predictions from a file."""
+"""Writing the reports of a run, of a curve, of a folder of runs, or of predictions from a file."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from captionbench.api.stored.history import read_history, runs_in
 from captionbench.api.stored.open import AS_STORED, PathLike, Rescoring, open_source
 from captionbench.api.stored.report_sample import LaneSample
 from captionbench.api.stored.result import Result
 from captionbench.api.stored.source import Source
-from captionbench.harness.errors import HarnessError
+from captionbench.harness.errors import HarnessError, InputError
 from captionbench.harness.progress import Progress, silent
 from captionbench.harness.run.curve import CURVE_FILE, Curve, read_curve
 from captionbench.harness.run.folder import RunFolder
+from captionbench.harness.run.info import ScoringSettings
 from captionbench.harness.scoring.requirements import check_requirements
 from captionbench.harness.scoring.summary import Summary
 from captionbench.harness.scoring.verdicts import ClipVerdict
 from captionbench.scenarios.stress.explanation import explain_conditions, varied_number
 from captionbench.sinks.comparison.curve_report import Varied, write_curve_report
+from captionbench.sinks.comparison.history_page import write_history
 from captionbench.sinks.registry import REPORTS
 from captionbench.sinks.sink import Findings, ReportSource
 
@@ -37,11 +40,21 @@ def rebuild_reports(
     every_stream: bool = False,
     progress: Progress = silent,
 ) -> list[Path]:
-    """`paths` are what `score` takes, or the folder of a sweep or a capacity search."""
+    """`paths` are what `score` takes, or a folder of runs, of a sweep or of a capacity search."""
     if len(paths) == 1 and Path(paths[0], CURVE_FILE).is_file():
         curve = read_curve(Path(paths[0]))
         with writing_into(out or Path(paths[0])) as folder:
             return write_curve_report(curve, _varied(curve), Path(paths[0]), folder)
+    root = Path(paths[0]) if len(paths) == 1 else None
+    is_folder = root and root.is_dir() and not RunFolder(root).info_file.is_file()
+    if root and is_folder and (runs := list(runs_in(root))):
+        if require or every_stream:
+            flag = "--require" if require else "--every-stream"
+            raise InputError(f"{flag} is for the report of one run, and {root} holds {len(runs)}")
+        rescoring.applied_to(ScoringSettings())  # refuses a misspelt flag once, not for each run
+        history = read_history(root, runs, rescoring, progress)
+        with writing_into(out or root) as folder:
+            return write_history(history, folder)
     source = open_source(*paths, rescoring=rescoring, progress=progress)
     beside = Path(f"{Path(paths[-1]).resolve().stem}-report")
     with writing_into(out or source.folder or beside) as folder:

@@ -167,12 +167,34 @@ def deciding_difference(
         if (behind := samples[0].clips_behind(path)) >= LEAST_CLIPS:
             weightings = _resamples(clips, seed)
             draws = np.array([[s.figure(path, w) for s in samples] for w in weightings], float)
-            interval = _interval(draws[:, 0] - draws[:, 1], behind)
+            interval = interval_of(draws[:, 0] - draws[:, 1], behind)
         found = Difference(one, other, _rounded(one - other), *interval or ())
         if found.lead(path):
             return path, found
         unclear.append((path, found))
     return min(unclear, key=lambda each: not each[1].difference, default=None)
+
+
+def resampled(side: Side, seed: int, paths: Sequence[str]) -> dict[str, tuple[Floats, int]]:
+    """By path, how far each resample moves a figure, and how many clips it rests on.
+
+    Sides of the same clips get the same resamples, so that their differences are paired.
+    """
+    if (samples := _samples(side, side)) is None:
+        return {}
+    sample = samples[0]
+    whole = sample.weighted(np.ones(sample.clips))
+    paths = [p for p in paths if whole.get(p) is not None and sample.clips_behind(p) >= LEAST_CLIPS]
+    if not paths:
+        return {}
+    weightings = _resamples(sample.clips, seed)
+    draws = np.array([list(map(sample.weighted(w).get, paths)) for w in weightings], float)
+    shifts = draws - np.array([whole[path] for path in paths], float)
+    return {
+        path: (column, sample.clips_behind(path))
+        for path, column in zip(paths, shifts.T, strict=True)
+        if not np.isnan(column).any()
+    }
 
 
 def _samples(left: Side, right: Side) -> tuple[Sample, Sample] | None:
@@ -211,7 +233,7 @@ def _intervals(
     for draw, weights in zip(draws, _resamples(clips, seed), strict=True):
         draw[:] = [list(map(sample.weighted(weights).get, paths)) for sample in samples]
     columns = zip(paths, (draws[:, 0] - draws[:, 1]).T, strict=True)
-    return {path: found for path, column in columns if (found := _interval(column, behind[path]))}
+    return {path: found for path, column in columns if (found := interval_of(column, behind[path]))}
 
 
 def _resamples(clips: int, seed: int) -> Iterator[Floats]:
@@ -221,7 +243,7 @@ def _resamples(clips: int, seed: int) -> Iterator[Floats]:
         yield np.bincount(random.integers(clips, size=clips), minlength=clips).astype(float)
 
 
-def _interval(differences: Floats, clips: int) -> tuple[float, float] | None:
+def interval_of(differences: Floats, clips: int) -> tuple[float, float] | None:
     if np.isnan(differences).any():
         return None
     low, high = np.quantile(differences, [_tail(clips), 1 - _tail(clips)])
@@ -230,9 +252,13 @@ def _interval(differences: Floats, clips: int) -> tuple[float, float] | None:
 
 def _tail(clips: int) -> float:
     """2.5%, and less with few clips, where a plain percentile interval is too narrow."""
-    z, freedom = NormalDist().inv_cdf(0.975), clips - 1
-    student = z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)
-    return NormalDist().cdf(-student * (clips / freedom) ** 0.5)
+    return NormalDist().cdf(-student(clips - 1) * (clips / (clips - 1)) ** 0.5)
+
+
+def student(freedom: int) -> float:
+    """Half the width of a 95% interval, in standard errors."""
+    z = NormalDist().inv_cdf(0.975)
+    return z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)
 
 
 def _rounded(value: float) -> float:

@@ -1,11 +1,10 @@
 """Ranks that the evidence supports: endpoints that do not clearly differ share one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import combinations
 
 from captionbench.harness.scoring.differences.paired import (
     Difference,
-    PairedClips,
     Side,
     deciding_difference,
 )
@@ -22,7 +21,7 @@ def ranked_by(rows: Sequence[Row]) -> tuple[str, ...]:
     return RANKED_BY if len({row["timeline"] for row in rows}) < 2 else (LEADING_WER,)
 
 
-def ranked(rows: Sequence[Row], sides: Sequence[Side], seed: int) -> list[Ranked]:
+def _ranked(rows: Sequence[Row], sides: Sequence[Side], seed: int) -> list[Ranked]:
     """A rank is one more than the number of others that are clearly better.
 
     Between two, the first figure in which they clearly differ decides.
@@ -59,8 +58,8 @@ def _margin(path: str, found: Difference) -> Margin:
     )
 
 
-def ranking(rows: Sequence[Row], clips: PairedClips, seed: int) -> list[Ranked]:
-    """Of a run's endpoints, within each condition and kind of speech."""
+def ranking(rows: Sequence[Row], side_of: Callable[[Row], Side], seed: int) -> list[Ranked]:
+    """Of endpoints that have a rival, within each condition and kind of speech."""
     rivals: dict[tuple[str, str], list[Row]] = {}
     for row in (row for row in rows if row["subset"] is None):
         rivals.setdefault(setting_of(row), []).append(row)
@@ -68,5 +67,5 @@ def ranking(rows: Sequence[Row], clips: PairedClips, seed: int) -> list[Ranked]:
         each
         for group in rivals.values()
         if len(group) > 1
-        for each in ranked(group, list(map(clips.side, group)), seed)
+        for each in _ranked(group, list(map(side_of, group)), seed)
     ]

@@ -1,0 +1,93 @@
+"""A folder of runs in order of time, sorted into those that may stand on one line."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from captionbench.harness.scoring.differences.steps import Estimate, Step
+from captionbench.harness.scoring.figures import Figures
+
+
+@dataclass(frozen=True)
+class PastRun:
+    name: str
+    started: str  # UTC, ISO 8601; empty if it is not known
+    tags: Mapping[str, str] = field(default_factory=dict)
+    report: Path | None = None
+    left_out: str = ""  # why it is on no line
+    remark: str = ""
+
+
+class Dot(NamedTuple):
+    run: PastRun
+    estimate: Estimate
+
+
+@dataclass(frozen=True)
+class Course:
+    """One figure of one endpoint."""
+
+    endpoint: str
+    path: str
+    dots: Sequence[Dot]
+    steps: Sequence[Step] = ()
+
+
+@dataclass(frozen=True)
+class RunSeries:
+    """Runs that measured the same thing in the same way."""
+
+    aspects: Mapping[str, str]
+    courses: Sequence[Course]
+
+    @property
+    def runs(self) -> list[PastRun]:
+        named = {dot.run.name: dot.run for course in self.courses for dot in course.dots}
+        return sorted(named.values(), key=lambda run: (run.started, run.name))
+
+
+@dataclass(frozen=True)
+class RunHistory:
+    runs: Sequence[PastRun]
+    series: Sequence[RunSeries]  # the one to read first comes first
+    conditions: Mapping[str, str]  # each stressed one, in words
+
+    def steps(self) -> Iterator[tuple[RunSeries, Course, Step]]:
+        for series in self.series:
+            for course in series.courses:
+                yield from ((series, course, step) for step in course.steps)
+
+    def as_json(self) -> Figures:
+        return {
+            "format": 1,
+            "runs": [
+                {
+                    "run": run.name,
+                    "started": run.started or None,
+                    "tags": run.tags,
+                    "left_out": run.left_out or None,
+                }
+                for run in self.runs
+            ],
+            "series": [
+                {"shared": each.aspects, "figures": list(map(_as_json, each.courses))}
+                for each in self.series
+            ],
+        }
+
+
+def _as_json(course: Course) -> Figures:
+    return {
+        "endpoint": course.endpoint,
+        "figure": course.path,
+        "points": [
+            {"run": run.name, "value": found.value, "low": low, "high": high}
+            for run, found in course.dots
+            for low, high in [found.interval or (None, None)]
+        ],
+        "changes": [
+            {"run": course.dots[step.at].run.name, "before": step.before, "after": step.after}
+            for step in course.steps
+        ],
+    }
