@@ -1,6 +1,7 @@
 """Playing into a run folder: once, or as a service does, day after day."""
 
 import asyncio
+import gc
 import shutil
 from collections.abc import Callable, Mapping
 from contextlib import AbstractAsyncContextManager, suppress
@@ -46,6 +47,7 @@ class RunPlayer:
         playback = replace(self.run_plan.playback, duration_s=seconds)
         self.run_plan = replace(self.run_plan, playback=playback, keeps_endpoints=True)
         self._last = folder
+        gc.collect()  # a worker freezes all that exists, and would keep yesterday's garbage
         async with self.workers() as workers:
             return await self.into(folder, workers, cut_short)
 
