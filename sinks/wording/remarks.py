@@ -60,7 +60,7 @@ def validity_meaning(summary: Summary) -> str:
         )
     if any(row["route"] == "logged" for row in summary["results"]):
         return validity(summary)
-    return "The run is valid: no fault of captionbench's own is in these figures."
+    return "The run is valid, which means that captionbench itself did not fall short."
 
 
 def warnings(summary: Summary) -> list[str]:

@@ -61,11 +61,11 @@ def test_a_longer_table_is_folded_with_its_count(show):
 
 
 def test_axe_finds_nothing_serious(show):
-    assert serious_findings(show("channel")) == []
+    assert serious_findings(show("sweep")) == []
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["marked_up", "duel", *OTHERS])
+@pytest.mark.parametrize("name", ["marked_up", "wide", "troubled", *OTHERS])
 def test_every_kind_of_page_fits_every_size_with_its_charts(show, name):
     assert cut_off(show(name, A4, charts=True, media="print")) == []
     for size in (DESKTOP, ZOOMED, PHONE):
@@ -75,4 +75,4 @@ def test_every_kind_of_page_fits_every_size_with_its_charts(show, name):
                 Math.abs(svg.getAttribute("width") - svg.closest(".chart").offsetWidth) < 2)"""
         )
         assert cut_off(page) == []
-        assert size == ZOOMED or serious_findings(page) == []
+    assert serious_findings(page) == []

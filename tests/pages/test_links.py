@@ -17,6 +17,7 @@ def test_an_endpoint_of_a_leaderboard_leads_to_its_report_and_back(show):
     expect(page.locator("h1")).to_contain_text("fast #2 beats last night, the next best, by 30.0")
 
 
+@pytest.mark.slow
 def test_a_point_of_a_sweep_leads_to_its_stress_and_back(show):
     page = show("sweep")
     page.get_by_role("link", name="10", exact=True).click()

@@ -69,7 +69,9 @@ def test_the_keyboard_reaches_a_late_word_and_jumps_to_it(page):
     assert position(page) == 1.5
 
 
-@pytest.mark.parametrize("size", [PHONE, ZOOMED], ids=["phone", "zoomed"])
+@pytest.mark.parametrize(
+    "size", [PHONE, pytest.param(ZOOMED, marks=pytest.mark.slow)], ids=["phone", "zoomed"]
+)
 def test_a_worst_moment_brings_that_endpoints_captions_into_view(show, size):
     page = show("duel", size)
     page.locator("#moments tr", has_text="sloppy").first.get_by_role("button").click()

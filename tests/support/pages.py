@@ -79,6 +79,19 @@ def many_stresses(folder):
     return reported(stored_run(folder, clips(1), {"steady": _steady}, conditions))
 
 
+def wide(folder):
+    """Long names in the table that has the most columns."""
+    played = [
+        structs.replace(each, subset=f"telephone-calls-{each.id}") for each in (*clips(1), DOSE)
+    ]
+    endpoints = {
+        "whisper:openai/whisper-large-v3-turbo": _steady,
+        "deepgram:nova-3-medical": _sloppy,
+    }
+    conditions = ("clean", "noise:street,snr=5+telephony+codec:opus,kbps=12")
+    return reported(stored_run(folder, played, endpoints, conditions))
+
+
 def tie(folder):
     endpoints = {"one": after(1, ["amber"]), "other": after(1, ["moss"]), "slow": after(3)}
     return reported(stored_run(folder, clips(12), endpoints))
