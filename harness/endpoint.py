@@ -91,6 +91,12 @@ class FeedListener(Listener, Protocol):
 
 
 @runtime_checkable
+class RelayListener(Protocol):
+    def connecting_again(self) -> None:
+        """What the engine holds as one connection is opening another to the endpoint."""
+
+
+@runtime_checkable
 class EncoderListener(Protocol):
     def encoded(self, lateness: dict[int, int]) -> None:
         """How late our own encoder was with its latest frames, counted as in a `Tick`."""

@@ -36,7 +36,7 @@ BEARER = ("Authorization", "Bearer ")  # a header's name, and what stands before
 _EXCERPT_CHARACTERS = 400
 _SHORTEST_HIDDEN_VALUE = 8  # a header's "1" must not blank that digit in "HTTP 401"
 _REMEMBERED_SECRETS = 32
-_SECRETS_OF_A_CONNECTION = 4
+_SECRETS_OF_A_CONNECTION = 8
 _KIND_OF_STATUS: dict[int, FailureKind] = {
     401: "auth",
     402: "rate_limit",  # out of credit
@@ -219,7 +219,7 @@ class Access:
 
     def latest_secrets(self) -> list[bytes]:
         """Those that were made or met for the connection that is being opened."""
-        latest = list(self._met_secrets)[-_SECRETS_OF_A_CONNECTION:]
+        latest = sorted(list(self._met_secrets)[-_SECRETS_OF_A_CONNECTION:], key=len, reverse=True)
         return [each.encode() for each in latest if len(each) >= _SHORTEST_HIDDEN_VALUE]
 
     def hide(self, secret: str) -> None:
@@ -239,7 +239,9 @@ class Access:
 
     def printable(self, text: str) -> str:
         """An endpoint's words as one short line, with no secret and no control code."""
-        for secret in (*self.secrets, *self._met_secrets, *self._header_values):
+        secrets = (*self.secrets, *self._met_secrets, *self._header_values)
+        # Longest first: with a short one blanked inside it, a long one would not be found.
+        for secret in sorted(secrets, key=len, reverse=True):
             text = text.replace(secret, "***")
         return shortened(one_line(text[: _EXCERPT_CHARACTERS * 4]), _EXCERPT_CHARACTERS)
 

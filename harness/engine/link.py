@@ -34,6 +34,11 @@ _OUR_OWN_LIMITS = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS)
 _RATE_WINDOW_S = 10
 _MESSAGE_CHARACTERS = 500
 _SHORTEST_SECRET = 8  # a dummy key such as "test" must not blank that word in captions
+_PAST_THE_CAP = Note(
+    "warning",
+    "connections_per_minute was passed: a stream that changes connection as it plays cannot wait "
+    "for its turn, so play fewer at once",
+)
 
 
 class Link:
@@ -70,6 +75,7 @@ class Link:
         self.error: EndpointError | None = None
         self.on_writable: Callable[[], None] | None = None
         self.on_captions: Callable[[Sequence[Caption]], None] | None = None
+        self.take_turn: Callable[[], bool] | None = None
 
     async def renew_keys(self) -> None:
         """Before `connect`, and in none of its time."""
@@ -199,6 +205,10 @@ class Link:
             values = {name: value for name, value in note.values.items() if math.isfinite(value)}
             safe = Note(note.kind, self._one_line(note.message), values)
             self._log(Noted(self._clock.now(), self._stream, safe))
+
+    def connecting_again(self) -> None:
+        if self.take_turn and not self.take_turn():
+            self.note(_PAST_THE_CAP)
 
     def writable(self) -> None:
         if self.on_writable:

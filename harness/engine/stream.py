@@ -142,6 +142,7 @@ class Stream:
 
     async def _attempt(self) -> _Attempt:
         self._link = link = self._stage.new_link(self._seat.target, self._id, self._language)
+        link.take_turn = self._seat.turns.take_at_once
         await link.renew_keys()
         began = self._now()
         connection = await link.connect()
@@ -194,7 +195,9 @@ class Stream:
         try:
             await either(link.end, sender.done)
             if all_sent := not link.end.is_set():
-                self._log(CloseRequested(self._now(), self._id))
+                traits = self._seat.target.traits
+                drops_the_rest = not (traits.flushes or traits.returns_media)
+                self._log(CloseRequested(self._now(), self._id, drops_the_rest))
                 await link.close(self._seat.target.close_timeout_s)
             elif self._is_key_refused(link):
                 return False

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from collections import deque
 from collections.abc import Callable, Iterator
 
 from captionbench.harness.errors import EndpointError
@@ -32,6 +33,7 @@ class Turns:
         self._next_at = now() + gap_s(per_minute) * worker
         self._queue = asyncio.Lock()
         self._patient = True
+        self._latest: deque[float] = deque(maxlen=math.ceil((per_minute or 0) / workers) + 1)
 
     @property
     def is_taken(self) -> bool:
@@ -44,9 +46,22 @@ class Turns:
     async def wait(self) -> None:
         if self._period_s:
             async with self._queue:
-                at = self._first_turn_from(self._now())
-                await asyncio.sleep(at - self._now())
+                at = -math.inf
+                while at < self._next_at:  # `take_at_once` may have moved it meanwhile
+                    at = self._first_turn_from(self._now())
+                    await asyncio.sleep(at - self._now())
                 self._next_at = at + self._period_s
+                self._latest.append(at)
+
+    def take_at_once(self) -> bool:
+        """For a connection within a stream, which cannot wait. False if it passes the cap."""
+        if not self._period_s:
+            return True
+        now = self._now()
+        if self._next_at - now < _MINUTE_S:  # no limiter remembers for longer
+            self._next_at = self._first_turn_from(now) + self._period_s
+        self._latest.append(now)
+        return len(self._latest) != self._latest.maxlen or now - self._latest[0] >= _MINUTE_S - 1
 
     def _first_turn_from(self, now: float) -> float:
         if not self._is_shared:

@@ -151,6 +151,7 @@ class CloseRequested(_Record, tag="close_requested", frozen=True):
     """Captions after this are flushed: they count for accuracy only."""
 
     stream: str
+    drops_the_rest: bool = False  # the endpoint cannot be asked for what it still has
 
 
 class Failure(_Record, tag="failure", frozen=True):

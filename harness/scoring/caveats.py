@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from captionbench.harness.plain_text import counted
 from captionbench.harness.scoring.declared import declaration
 from captionbench.harness.scoring.row_paths import figures, has_transcript, written
+from captionbench.harness.scoring.rows.health import LAST_WORDS_LOST
 from captionbench.harness.scoring.scorers.registry import OF_THE_SCREEN, SCORERS
 from captionbench.harness.scoring.summary import Row
 
@@ -72,6 +73,16 @@ def account_refusals(row: Row) -> int:
     return row["failures"]["by_kind"]["rate_limit"] if "failures" in row else 0
 
 
+def words_lost_elsewhere(row: Row) -> Iterator[str]:
+    """Clauses for accuracy and the on-time share, where not every error is the recogniser's."""
+    if account_refusals(row):
+        yield "counts words lost to a limit of the account"
+    if _lost_words_to_a_key(row):
+        yield "counts words lost to a refused key"
+    if any(note["message"] == LAST_WORDS_LOST for note in row.get("notes", ())):
+        yield "counts last words that may only have been slow"
+
+
 def _missed(path: str, row: Row) -> Iterator[str]:
     figure = declaration(path)
     if figure and figure.until and figure.unit == "ms":
@@ -101,10 +112,8 @@ def _blind_spots(path: str, row: Row) -> Iterator[str]:
     if path.startswith(_OF_THE_WHOLE_TEXT) and accuracy["wer"] != accuracy["wer_without_passages"]:
         passages = "passages that the transcript or recording lacks"
         yield f"{'leaves out' if path.endswith('_without_passages') else 'counts'} {passages}"
-    if path.startswith(_CHARGED_FOR_LOST_WORDS) and account_refusals(row):
-        yield "counts words lost to a limit of the account"
-    if path.startswith(_CHARGED_FOR_LOST_WORDS) and _lost_words_to_a_key(row):
-        yield "counts words lost to a refused key"
+    if path.startswith(_CHARGED_FOR_LOST_WORDS):
+        yield from words_lost_elsewhere(row)
     if path.startswith("stalls.") and row["stalls"]["count"] and _sends_only_finals(row):
         yield "the endpoint sends only finals, so a long utterance counts as a stall"
     if path == "sounds.false_alarms" and row["sounds"]["invented"] and not row["sounds"]["total"]:

@@ -124,7 +124,7 @@ class Fold:
             case records.Connected():
                 self._stream(record).connect(record)
             case records.CloseRequested():
-                self._stream(record).request_close(record.at)
+                self._stream(record).request_close(record)
             case records.Disconnected():
                 self._stream(record).disconnect(record)
             case records.StreamEnded():

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any
 
 from captionbench.harness.plain_text import counted
-from captionbench.harness.scoring.caveats import caveats, unwatched
+from captionbench.harness.scoring.caveats import caveats, unwatched, words_lost_elsewhere
 from captionbench.harness.scoring.declared import FIGURES, rests_on_timing, unit_of
 from captionbench.harness.scoring.display.viewer import DELIVERED
 from captionbench.harness.scoring.figures import Figure
@@ -126,6 +126,7 @@ def _on_time(row: Row, text: Written) -> Reading:
     if row["untimed_words"]:
         detail += f"; {text['word_times.timed_share']} of the words were timed"
     meaning = f"of words were right on screen within {HEADLINE_S} s"
+    detail = "; ".join([detail, *words_lost_elsewhere(row)])
     return Reading("On time", text[ON_TIME], meaning, detail)
 
 
@@ -188,6 +189,7 @@ def _accuracy(row: Row, text: Written, normaliser: str) -> Reading:
         whole = f"in the whole text, {whole}"
     elif not by_character:
         meaning += f"; {text['accuracy.cer']} by character ({normaliser})"
+    whole = "; ".join([whole, *words_lost_elsewhere(row)])
     return Reading("Errors" if by_character else "Word errors", text[LEADING_WER], meaning, whole)
 
 

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
+from captionbench.harness.scoring.caveats import words_lost_elsewhere
 from captionbench.harness.scoring.declared import (
     FIGURES,
     HEADLINES,
@@ -15,6 +16,7 @@ from captionbench.harness.scoring.declared import (
 from captionbench.harness.scoring.figures import DELAY_PARTS
 from captionbench.harness.scoring.requirements import Check
 from captionbench.harness.scoring.row_paths import figures, has_transcript, overall_rows, written
+from captionbench.harness.scoring.scorers.accuracy import LEADING_WER
 from captionbench.harness.scoring.scorers.registry import SCORERS
 from captionbench.harness.scoring.summary import Row, Summary
 from captionbench.sinks.wording.doubts import doubtful_stretches, passages
@@ -28,6 +30,7 @@ Cells = dict[str, str]
 Named = Mapping[str, Any]  # a row, or anything else with its endpoint, condition and speech
 
 _HEADLINE_MEANINGS = {figure.label: figure.words for figure in HEADLINES if figure.words}
+_WER_COLUMN = next(figure.label for figure in HEADLINES if figure.path == LEADING_WER)
 _OF_THE_SOUND = {
     "Found": ("found.share", "of the shown words, in the sound; the delays are of these"),
     "Uncaptioned": ("uncaptioned_speech.share", "of the speech"),
@@ -66,7 +69,19 @@ def headline_table(title: str, rows: Iterable[tuple[Cells, Named]]) -> Table:
         meanings |= {
             name: text.replace("right", "found") for name, text in _HEADLINE_MEANINGS.items()
         }
-    return replace(table, meanings=_HEADLINE_MEANINGS | meanings | {"Failed": "streams"})
+    meanings = _HEADLINE_MEANINGS | meanings | {"Failed": "streams"}
+    meanings[_WER_COLUMN] = "; ".join([meanings[_WER_COLUMN], *_lost_words(named)])
+    return replace(table, meanings=meanings)
+
+
+def _lost_words(named: Iterable[tuple[Cells, Named]]) -> Iterator[str]:
+    names_by_clause: dict[str, list[str]] = {}
+    for names, row in named:
+        name = " ".join(cell for column, cell in names.items() if cell and column != "#")
+        for clause in words_lost_elsewhere(cast(Row, row)):
+            names_by_clause.setdefault(clause, []).append(name)
+    for clause, listed in names_by_clause.items():
+        yield f"for {', '.join(listed)} it {clause}, as On time does"
 
 
 def _label(rows: Iterable[Named]) -> str:

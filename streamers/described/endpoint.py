@@ -127,7 +127,7 @@ def described_endpoint(
     }
     values = _Values(ours | options, place)
 
-    new_session = partial(DescribedSession, _dialect(description, values, place))
+    dialect = _dialect(description, values, place)
     request, key = description.request, description.key
     schemes = ("http", "https") if request else ("ws", "wss", *SCHEMES)
     own = read_url(values.url(description.url), schemes, place)
@@ -145,20 +145,22 @@ def described_endpoint(
     hosts = (own.hostname or "", *description.hosts)
     vendor = Vendor((key.variable,), hosts) if key.variable else Vendor()
     access = Access(spec.label, url, vendor, way, secrets)
+    # With no last message, plain TCP says that the audio is over by closing its own half.
+    half_closes = url.scheme == "tcp"
+    new_session = partial(DescribedSession, dialect, half_closes)
+    can_ask = bool(dialect.closing) or half_closes
     traits = Traits(
         description.sample_rate,
         description.frame_ms,
         session_limit_s=description.session_limit_s,
         settings=settings,
-        flushes=description.flushes,
+        flushes=description.flushes and can_ask,
     )
     unsent = bool(spec.vocabulary) and "vocabulary" not in values.used
     if url.scheme in SCHEMES:
         if headers or way.key_env or key.variable:
             advice = "put ${env.NAME} in send.open"
             raise InputError(f"{place}: TCP has no headers, and so no place for a key; {advice}")
-        # With no last message, plain TCP says that the audio is over by closing its own half.
-        new_session = partial(new_session, half_closes=not access.secure)
         return TcpEndpoint(access, new_session, traits, ignores_vocabulary=unsent)
 
     handshake: dict[str, Any] = {

@@ -18,7 +18,7 @@ from captionbench.streamers.network.http import client_settings, post
 from captionbench.streamers.websocket.connection import WebSocketConnection
 from captionbench.streamers.websocket.endpoint import WebSocketEndpoint
 
-_SHORTEST_TICKET = 16  # under whatever name it stands in the query
+_SHORTEST_TICKET = 8  # under whatever name it stands in the query
 
 
 @dataclass(kw_only=True)
@@ -39,7 +39,8 @@ class RequestedEndpoint(WebSocketEndpoint):
             url = self._address_in(await post(http, access, request_url, headers, self.body))
         access.hide_secrets_of(url)
         for _, value in parse_qsl(url.query):
-            if len(value) >= _SHORTEST_TICKET:
+            is_our_setting = value in self.body or value in named.query
+            if len(value) >= _SHORTEST_TICKET and not is_our_setting:
                 access.hide(value)
         is_same_origin = (url.hostname, url.port) == (named.hostname, named.port)
         return await self._connect_to(url, self.headers if is_same_origin else {}, listener)

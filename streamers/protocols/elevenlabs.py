@@ -43,6 +43,7 @@ _MOST_TERMS, _LONGEST_TERM = 50, 20
 _SHORTEST_COMMIT_S = 0.3  # less is refused, and may end the session
 _REMEMBERED_FINALS = 8
 # It has no last message, and its own commits look like the answers to ours.
+_PATH = "/v1/speech-to-text/realtime"
 _LINGER_S, _LINGER_FOR_ANSWER_S = 0.5, 3.0
 _ERROR_KINDS: dict[str, FailureKind] = {
     "auth_error": "auth",
@@ -211,7 +212,8 @@ def _check(spec: EndpointSpec, options: Options) -> None:
 
 
 def create(spec: EndpointSpec) -> Endpoint:
-    url, options = read_target(spec, Options, "wss://api.elevenlabs.io/v1/speech-to-text/realtime")
+    url, options = read_target(spec, Options, f"wss://api.elevenlabs.io{_PATH}")
+    url = url if url.path.strip("/") else url._replace(path=_PATH)
     _check(spec, options)
     by_server = options.commit_strategy == "vad"
     query = vendor_settings(

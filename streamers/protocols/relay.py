@@ -14,7 +14,7 @@ import msgspec
 import numpy as np
 
 from captionbench.harness.captions import Caption, CaptionWord, Note
-from captionbench.harness.endpoint import Endpoint, Listener, Traits
+from captionbench.harness.endpoint import Endpoint, Listener, RelayListener, Traits
 from captionbench.harness.errors import EndpointError
 from captionbench.harness.progress import Progress
 from captionbench.streamers.protocols.conversation import Conversation
@@ -259,6 +259,8 @@ class _Leg:
             self._connection.abort()
 
     async def _connect_and_catch_up(self) -> None:
+        if isinstance(self._listener, RelayListener):
+            self._listener.connecting_again()
         try:
             async with asyncio.timeout(_CONNECT_TIMEOUT_S):
                 await self.connect()

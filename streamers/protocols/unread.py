@@ -23,11 +23,14 @@ _NAME_CHARACTERS = 70
 _TYPE_FIELDS = ("type", "message_type", "event", "object", "message")
 # Under such a name, one word is text. Under any other it takes a phrase, as ids are strings too.
 _holds_captions = re.compile(
-    r"(?<!con)text$|transcript(ion)?$|^(delta|partial|intermediate|content|word)$"
+    r"(?<!con)text$|transcript(ion)?$|^(delta|partial|intermediate|content|words?|tokens)$"
     r"|(caption|hypothesis|utterance|sentence)$",
     re.IGNORECASE,
 ).search
 _is_phrase = re.compile(r"[^\W\d]\W? [^\W\d]+\W? [^\W\d]|[\u0e00-\u0e7f\u3040-\u9fff]{3}").search
+_lists_no_words = re.compile(
+    r"(type|(^|_)id|lang|language|code|locale|model|speaker|label|term|feature)s?$", re.IGNORECASE
+).search
 _is_name = re.compile(r"[A-Za-z_.:-]+").fullmatch
 _OUR_OWN_WORDS = ("prompt", "instructions", "keywords")  # settings, when they are echoed
 _NOT_LETTERS = re.compile(r"<\w+>|[\W_]+")  # a marker such as <end> is no text
@@ -83,8 +86,21 @@ def _texts(value: Any, name: str) -> Iterator[tuple[str, str]]:
     elif isinstance(value, list):
         for item in value:
             yield from _texts(item, name)
+        yield from _spelt_out(value, name)
     elif isinstance(value, str) and value and (_holds_captions(name) or _is_phrase(value)):
         yield name, value
+
+
+def _spelt_out(items: list[Any], name: str) -> Iterator[tuple[str, str]]:
+    """Phrases that come a word to an item."""
+    columns: dict[str, list[str]] = {}
+    for item in items:
+        for key, value in item.items() if isinstance(item, dict) else [(name, item)]:
+            if isinstance(value, str) and not _lists_no_words(key):
+                columns.setdefault(key, []).append(value.strip())
+    for key, words in columns.items():
+        if len(set(words)) > 2 and _is_phrase(phrase := " ".join(filter(None, words))):
+            yield key, phrase
 
 
 def _letters(text: str) -> str:

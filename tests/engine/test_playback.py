@@ -23,6 +23,9 @@ from captionbench.harness.run.records import (
     Tick,
     WorkerEnded,
 )
+from captionbench.harness.scoring.caveats import caveats
+from captionbench.harness.scoring.row_paths import overall_rows
+from tests.support.logs import score_log
 from tests.support.probe import Probe, now
 from tests.support.virtual_time import play_virtual
 
@@ -118,6 +121,25 @@ def test_the_close_is_asked_for(caption, closes_at):
 def test_a_captioner_that_no_close_hurries_is_waited_for():
     probe = Probe(lambda line: line.say("twelve seconds late" if now() > 14 else ""), flushes=False)
     assert of(CloseRequested, play(probe))[0].at == pytest.approx(21, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("shown", "flushes", "is_flagged"),
+    [
+        ("w1 w2", False, True),
+        ("w1 w2 wrong", False, True),
+        ("w1 w2 w3 wrong", False, False),
+        ("w1 w4", False, False),
+        ("w1 w2", True, False),
+    ],
+)
+def test_last_words_that_could_not_be_asked_for_are_flagged(shown, flushes, is_flagged):
+    probe = Probe(lambda line: line.say(shown if now() > 5 else ""), flushes=flushes)
+    played = clip(seconds=4)
+    records = play_virtual({"e": probe}, [played], frame_ms=200)
+    [row] = overall_rows(score_log([played.reference], records).summary)
+    assert any("cannot be asked" in note["message"] for note in row["notes"]) == is_flagged
+    assert any("last words" in each for each in caveats("accuracy.wer", row)) == is_flagged
 
 
 def test_a_starved_harness_is_late_but_catches_up_with_the_schedule():

@@ -5,14 +5,19 @@ from itertools import pairwise
 
 import pytest
 
+from captionbench.api.running.estimate import estimate
 from captionbench.api.running.scenario import Scenario
 from captionbench.api.running.settings import ramp_of
+from captionbench.harness.engine.plan import Playback, Round, TargetPlan
+from captionbench.harness.engine.spool import write_spool
 from captionbench.harness.engine.turns import Turns
 from captionbench.harness.errors import EndpointError
 from captionbench.harness.run.records import Failure, Noted, StreamEnded, StreamOpened, Transcribed
 from captionbench.harness.scoring.caveats import caveats
 from captionbench.harness.scoring.row_paths import overall_rows
 from captionbench.sinks.wording.remarks import warnings
+from captionbench.sinks.wording.scorecard import readings
+from captionbench.sinks.wording.summary_tables import overview
 from captionbench.streamers.conformance.suite import check_conformance
 from tests.engine.test_playback import clip, of, play
 from tests.support.logs import score_log
@@ -71,6 +76,9 @@ def test_an_account_with_no_credit_is_waited_for_once_and_the_figures_say_whose_
     assert row["accuracy"]["wer"] == 1
     for path in ("accuracy.wer", "on_time.2"):
         assert "counts words lost to a limit of the account" in caveats(path, row)
+    marked = {each.name for each in readings(row, summary) if "of the account" in each.detail}
+    assert marked == {"On time", "Word errors"}
+    assert "for e it counts words lost to a limit of the account" in overview(summary).footnote
     assert any("a limit of the account caused 8 failures" in line for line in warnings(summary))
 
 
@@ -134,3 +142,26 @@ def test_conform_keeps_the_cap_or_waits_a_refusal_out(cap):
 
     assert "too many sessions" not in " ".join(run_virtual(check()))
     assert len(account.admitted) >= 6 and bool(account.refused) == (cap is None)
+
+
+@pytest.mark.parametrize(("cap", "jobs"), [(3, 1), (3, 4), (600, 1)])
+def test_the_estimate_counts_the_waits_for_a_turn(cap, jobs, tmp_path):
+    records = play(Probe(), clips(8), connections_per_minute=cap, jobs=jobs, frame_ms=200)
+    rounds = [Round("clean", {"e": write_spool(tmp_path / "a.pcm", clips(8), 16_000)})]
+    plan = TargetPlan("e", Probe, connections_per_minute=cap)
+    planned = estimate(rounds, Playback(jobs=jobs), [plan])
+    assert planned.wall_s == pytest.approx(records[-1].at, abs=2)
+
+
+@pytest.mark.parametrize("workers", [1, 3])
+def test_a_connection_that_cannot_wait_takes_the_turn_of_one_that_can(workers):
+    async def connect():
+        turns = Turns(2 * workers, now, 0, workers)
+        await turns.wait()
+        waiting = asyncio.create_task(turns.wait())
+        await asyncio.sleep(10)
+        assert turns.take_at_once()
+        await waiting
+        return now(), turns.take_at_once()
+
+    assert run_virtual(connect()) == (pytest.approx(61), False)

@@ -237,7 +237,7 @@ async def test_a_returned_address_gets_no_key_and_its_ticket_is_hidden(monkeypat
         await socket.close(1011, f"{socket.request.path} has expired")
 
     async with listening(handler) as url:
-        with answering(Answer({"to": f"{url}/?t=a-ticket-for-one-session"})) as (first, requests):
+        with answering(Answer({"to": f"{url}/?t=a-ticket"})) as (first, requests):
             text = 'headers.X-Own = "mine"\n' + requesting(first)
             async with started(endpoint := described(text, key_env="MINE")):
                 connection = await endpoint.connect(viewer := Viewer())
@@ -267,3 +267,12 @@ async def test_an_address_on_a_host_that_was_not_named_is_not_followed(answer, c
                 with pytest.raises(EndpointError, match=cause) as raised:
                     await endpoint.connect(Viewer())
     assert not reached and "hunter2" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("scheme", "close", "flushes"),
+    [("ws", "", False), ("ws", "bye", True), ("tcp", "", True), ("tls", "", False)],
+)
+def test_with_no_way_to_ask_for_the_last_words_they_are_waited_for(scheme, close, flushes):
+    text = f'send.close = "{close}"\n' * bool(close) + LEAST.replace("ws://", f"{scheme}://")
+    assert described(text).traits.flushes == flushes

@@ -341,3 +341,14 @@ def test_a_missing_extra_is_named(name, extra, monkeypatch):
     monkeypatch.setattr(registry, "find_spec", lambda _module: None)
     with pytest.raises(MissingExtra, match=rf"\.\[{extra}\]"):
         made(name)
+
+
+@pytest.mark.parametrize(("given", "sent"), [("", "/v1/speech-to-text/realtime"), ("/own", "/own")])
+def test_scribes_address_gets_the_usual_path_if_it_has_none(given, sent):
+    assert made("elevenlabs", f"ws://127.0.0.1:1{given}").endpoint.access.url.path == sent
+
+
+def test_a_secret_that_holds_a_shorter_one_is_hidden_whole():
+    access = made("google", headers={"x-api-key": "k1"}).endpoint.access
+    access.hide("signed-k1-token")
+    assert access.printable("refused signed-k1-token") == "refused ***"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from captionbench.harness.run.records import CaptionsShown
+from captionbench.harness.run.records import CaptionsShown, Noted
 from tests.support.coded_speech import coded_clip
 from tests.support.doors import without_sockets
 from tests.support.hearing_stand_ins import HEARING
@@ -58,3 +58,14 @@ def test_azures_turns_start_again_on_the_same_connection():
     row, (connection,) = played("azure-speech", 30, limit_s=9)
     assert sum(isinstance(each, dict) for each in connection.controls) >= 4
     assert row["rollovers"] == 0
+
+
+@pytest.mark.parametrize(("cap", "is_passed"), [(2, True), (10, False)])
+def test_connections_within_a_stream_count_towards_the_cap(cap, is_passed):
+    endpoint = endpoint_of("google", "grpc://127.0.0.1:1")
+    connections = without_sockets(endpoint, HEARING["google"], limit_s=9)
+    clips = [coded_clip(30)]
+    records = play_virtual({"e": endpoint}, clips, frame_ms=100, connections_per_minute=cap)
+    notes = " ".join(record.note.message for record in records if isinstance(record, Noted))
+    assert 2 < len(connections) < 10
+    assert ("connections_per_minute was passed" in notes) == is_passed

@@ -4,9 +4,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from captionbench.harness.engine.plan import TAIL_S, Playback, Round
+from captionbench.harness.engine.plan import TAIL_S, Playback, Round, TargetPlan
 from captionbench.harness.engine.spool import Spool, SpooledClip
 from captionbench.harness.engine.timeline import GAP_S, by_language, share_out
+from captionbench.harness.engine.turns import gap_s
 from captionbench.harness.errors import InputError
 
 
@@ -28,7 +29,10 @@ class Estimate:
         return f"About {amount:,.0f} {unit} of playing, and {hours} hours of audio sent in all."
 
 
-def estimate(rounds: Sequence[Round], playback: Playback) -> Estimate:
+def estimate(
+    rounds: Sequence[Round], playback: Playback, plans: Sequence[TargetPlan] = ()
+) -> Estimate:
+    gaps_s = {plan.label: gap_s(plan.connections_per_minute) for plan in plans}
     wall_s = audio_s = 0.0
     for round_ in rounds:
         lanes_s = [
@@ -37,7 +41,12 @@ def estimate(rounds: Sequence[Round], playback: Playback) -> Estimate:
             for clips in share_out(spool.clips, playback.jobs)
             if clips
         ]
-        wall_s += max(lanes_s) + (0 if playback.duration_s else playback.ramp_s)
+        in_turns_s = (
+            _in_turns_s(spool, playback, gaps_s[label])
+            for label, spool in round_.spools.items()
+            if gaps_s.get(label) and not playback.duration_s
+        )
+        wall_s += max([max(lanes_s) + (0 if playback.duration_s else playback.ramp_s), *in_turns_s])
         audio_s += sum(lanes_s) * playback.streams
     if probe := playback.probe:
         share = (probe.length_s + TAIL_S) / probe.every_s
@@ -49,6 +58,14 @@ def estimate(rounds: Sequence[Round], playback: Playback) -> Estimate:
         lanes = sum(len(round_.spools) for round_ in rounds) * playback.lanes
         return Estimate(wall_s, lanes * probes * (probe.length_s + TAIL_S) / 3600, share)
     return Estimate(wall_s, audio_s / 3600)
+
+
+def _in_turns_s(spool: Spool, playback: Playback, turn_s: float) -> float:
+    """Until the last stream has had its turn to connect, and has played."""
+    shares = [clips for clips in share_out(spool.clips, playback.jobs) if clips]
+    streams = sum(len(by_language(clips) if playback.continuous else clips) for clips in shares)
+    mean_s = sum(_lane_s(spool, clips, playback) for clips in shares) / streams
+    return turn_s * (streams * playback.streams - 1) + mean_s
 
 
 def _lane_s(spool: Spool, clips: Sequence[SpooledClip], playback: Playback) -> float:

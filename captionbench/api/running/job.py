@@ -143,7 +143,7 @@ class Job:
             run_plan = _run_plan(scenario, playback, plans, targets, conditions, spools)
 
             rounds = [*run_plan.remote_rounds, *run_plan.local_rounds]
-            planned = estimate(rounds, run_plan.playback)
+            planned = estimate(rounds, run_plan.playback, plans)
             described = [describe_endpoint(plan, targets[plan.label]) for plan in plans]
             info = describe_run(
                 scenario, playback, scoring, described, datasets, conditions, notes, planned.wall_s

@@ -18,6 +18,10 @@ from captionbench.harness.scoring.rows.sound import SoundTally
 LISTED_MESSAGES = 20
 _MESSAGE_CHARACTERS = 300
 _MILLIONTHS = 10**6  # sums are kept whole, since a sum of floats depends on its order
+LAST_WORDS_LOST = (
+    "a stream's last words had not come when we stopped waiting, and this endpoint cannot be asked "
+    "for them; they count as dropped, though it may only have been slow"
+)
 _NO_ANSWER = (
     "it took the audio and never sent a caption; "
     "check its model, language and protocol, or see what it sent with --keep-messages"

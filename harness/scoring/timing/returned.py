@@ -18,6 +18,7 @@ from captionbench.harness.reference import Reference
 from captionbench.harness.run.info import CUE_EARLY_S, ScoringSettings
 from captionbench.harness.run.records import (
     ClipScheduled,
+    CloseRequested,
     Connected,
     Disconnected,
     Failure,
@@ -75,8 +76,8 @@ class ReturnedWatch(StreamWatch):
             self._connections[-1].audio_until = disconnected.audio_until
         self._waiting.append((disconnected.at, partial(super().disconnect, disconnected)))
 
-    def request_close(self, at: float) -> None:
-        self._waiting.append((at, partial(super().request_close, at)))
+    def request_close(self, request: CloseRequested) -> None:
+        self._waiting.append((request.at, partial(super().request_close, request)))
 
     def fail(self, failure: Failure) -> None:
         self.health.add_failure(failure)

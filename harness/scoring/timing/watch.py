@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from itertools import takewhile
 
 from msgspec.structs import replace
 
@@ -12,6 +13,7 @@ from captionbench.harness.run.info import ScoringSettings
 from captionbench.harness.run.records import (
     CaptionsShown,
     ClipScheduled,
+    CloseRequested,
     Connected,
     Disconnected,
     Failure,
@@ -21,6 +23,7 @@ from captionbench.harness.run.records import (
 )
 from captionbench.harness.scoring.display.delivered import Message
 from captionbench.harness.scoring.display.viewer import Viewer
+from captionbench.harness.scoring.rows.health import LAST_WORDS_LOST
 from captionbench.harness.scoring.rows.table import Results, StreamRows
 from captionbench.harness.scoring.scorers.registry import score_clip
 from captionbench.harness.scoring.text.words import basic_words
@@ -79,6 +82,7 @@ class StreamWatch:
         self._link = LinkWatch(0, opened.at)  # a caption with no connection is taken as it comes
         self._listening = False  # connected, and not asked to close
         self._flushed_from = math.inf
+        self._drops_the_rest = False
         self._captioned_at = opened.at
         self._failure: Failure | None = None  # unless a connection has been made since
         self._clips = 0
@@ -128,9 +132,10 @@ class StreamWatch:
     def behind(self, now: float) -> tuple[float | None, int]:
         return self.backlog.at(now)
 
-    def request_close(self, at: float) -> None:
-        self._stop_listening(at)
-        self._flushed_from = at
+    def request_close(self, request: CloseRequested) -> None:
+        self._stop_listening(request.at)
+        self._flushed_from = request.at
+        self._drops_the_rest = request.drops_the_rest
 
     def fail(self, failure: Failure) -> None:
         self.health.add_failure(failure)
@@ -267,6 +272,8 @@ class StreamWatch:
     def _give_verdict(self, clip: ClipState, now: float) -> None:
         if not clip.left_out:
             verdict = self._verdict(clip, now)
+            if self._drops_the_rest and clip.number == self._clips - 1 and _ends_early(verdict):
+                self.health.add_note(Note("warning", LAST_WORDS_LOST))
             self._rows.add_clip(verdict)
             self._on_clip(verdict)
 
@@ -300,6 +307,20 @@ class StreamWatch:
             incidents=self.lane.take_marks(clip.start, clip.start + played_s),
             stream_delays=self.stream_delay.take_spans(clip.start, clip.start + played_s),
         )
+
+
+def _ends_early(clip: ClipVerdict) -> bool:
+    """Whether more words were said than were shown, after the last one that was right."""
+    showing = clip.captioned.showing
+    if showing is None:
+        return False
+    missed = takewhile(lambda word: word.settled_s is None and not word.flushed, clip.words[::-1])
+    last_missed = [word.index for word in missed]
+    in_their_place = takewhile(
+        lambda word: word.reference_word is None or word.reference_word in last_missed,
+        showing.words[::-1],
+    )
+    return len(last_missed) > len(list(in_their_place))
 
 
 def _untimed_words(reference: Reference) -> int:
