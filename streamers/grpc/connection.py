@@ -17,8 +17,8 @@ from h2.exceptions import ProtocolError
 from captionbench.harness.endpoint import Listener
 from captionbench.harness.limits import MESSAGE_BYTES
 from captionbench.streamers.access import Access
-from captionbench.streamers.protocols.conversation import Conversation
 from captionbench.streamers.protocols.session import Message, Session
+from captionbench.streamers.protocols.socket_conversation import SocketConversation
 
 _STREAM = 1
 _PREFIX_BYTES = 5  # whether a message is compressed, and its length
@@ -30,10 +30,7 @@ _STATUS_NAMES = """
 _STATUSES = {str(code): name for code, name in enumerate(_STATUS_NAMES.split())}
 
 
-class GrpcConnection(Conversation, asyncio.Protocol):
-    _transport: asyncio.Transport
-    _made = False
-
+class GrpcConnection(SocketConversation):
     def __init__(
         self, request: Mapping[str, str], session: Session, access: Access, listener: Listener
     ) -> None:
@@ -42,7 +39,7 @@ class GrpcConnection(Conversation, asyncio.Protocol):
         self._http = H2Connection(H2Configuration(header_encoding="latin-1"))
         self._unsent = bytearray()  # for want of the server's window
         self._received = bytearray()
-        self._socket_full = self._was_full = self._called = self._half_closed = False
+        self._was_full = self._called = self._half_closed = False
 
     # The engine's side.
 
@@ -51,23 +48,12 @@ class GrpcConnection(Conversation, asyncio.Protocol):
         self._was_full = self._is_full
         return not self._was_full
 
-    def abort(self) -> None:
-        self._over = True
-        if self._made:
-            self._transport.abort()
-
     # The socket's side.
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._transport = transport  # type: ignore[assignment]  # aiofastnet's is no subclass
-        self._made = True
-        # Hold nothing back: a frame leaves when it is written, or the engine hears that it did not.
-        self._transport.set_write_buffer_limits(high=1, low=0)
+        super().connection_made(transport)
         self._http.initiate_connection()
         self._write_out()
-
-    def pause_writing(self) -> None:
-        self._socket_full = True
 
     def resume_writing(self) -> None:
         self._socket_full = False
@@ -91,17 +77,13 @@ class GrpcConnection(Conversation, asyncio.Protocol):
             self._refuse_handshake()
         self._tell_of_room()
 
-    def eof_received(self) -> None:
-        self.connection_lost(None)
-
     def connection_lost(self, error: Exception | None) -> None:
         if isinstance(error, ssl.SSLError):  # TLS 1.3 refuses a client after its handshake
             self._end(self._access.unreachable(error))
         elif not self._called:
             self._refuse_handshake(self._access.hang_up_advice)
         else:
-            cause = f" ({error})" if error else ""
-            self._end(self._access.failure(f"dropped the connection{cause}", "dropped"))
+            self._end(self._dropped(error))
 
     def _refuse_handshake(self, advice: str = "") -> None:
         cause = f"did not answer in HTTP/2; check the port, and grpc or grpcs{advice}"

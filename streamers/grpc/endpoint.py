@@ -1,22 +1,20 @@
 """A streaming gRPC method at an address, as an `Endpoint`."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from urllib.parse import SplitResult
 
 from captionbench.harness.endpoint import EndpointSpec, Listener, Traits
 from captionbench.harness.errors import InputError
-from captionbench.harness.limits import MESSAGE_BYTES
 from captionbench.harness.progress import Progress
 from captionbench.streamers.access import BEARER, Access, read_url
 from captionbench.streamers.grpc.connection import GrpcConnection
-from captionbench.streamers.network.secrets import without_secrets
-from captionbench.streamers.network.sockets import open_socket
 from captionbench.streamers.protocols.session import Session
 from captionbench.streamers.protocols.settings import refuse_batch
+from captionbench.streamers.protocols.socket_conversation import over_socket
 
 _ALPN = "h2"
-_TRANSPORT = {"kind": "grpc", "compression": None, "max_message_bytes": MESSAGE_BYTES}
+_TRANSPORT = {"kind": "grpc", "compression": None}
 
 
 def read_grpc_url(spec: EndpointSpec, default_url: str) -> SplitResult:
@@ -58,25 +56,14 @@ class GrpcEndpoint:
         }
         if self.token:
             await self.token()  # signed now, so that no connection's time includes it
-        settings = {**self.traits.settings, "transport": {**_TRANSPORT, **access.settings}}
-        return replace(
-            self.traits,
-            settings=without_secrets(settings),
-            secrets=access.secrets,
-            connect_advice=access.proxy_advice,
-        )
+        return over_socket(self.traits, access, self.traits.settings, _TRANSPORT)
 
     async def connect(self, listener: Listener) -> GrpcConnection:
         request = self._request
         if self.token:
             request = request | {"authorization": f"Bearer {await self.token()}"}
         connection = GrpcConnection(request, self.new_session(), self.access, listener)
-        try:
-            await open_socket(self.access, connection, alpn=_ALPN)
-            await connection.opened()
-        except BaseException:
-            connection.abort()
-            raise
+        await connection.open(alpn=_ALPN)
         return connection
 
     async def stop(self) -> Mapping[str, float]:

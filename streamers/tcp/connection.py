@@ -8,27 +8,23 @@ from captionbench.harness.endpoint import Listener
 from captionbench.harness.errors import EndpointError
 from captionbench.harness.limits import MESSAGE_BYTES
 from captionbench.streamers.access import Access
-from captionbench.streamers.protocols.conversation import Conversation
 from captionbench.streamers.protocols.session import Message, Session
+from captionbench.streamers.protocols.socket_conversation import SocketConversation
 from captionbench.streamers.tcp.framing import Framing
 
 
-class TcpConnection(Conversation, asyncio.Protocol):
-    _transport: asyncio.Transport
-    _made = False
-
+class TcpConnection(SocketConversation):
     def __init__(
         self, framing: Framing, session: Session, access: Access, listener: Listener
     ) -> None:
         super().__init__(session, access, listener)
         self._framing = framing
-        self._full = False
 
     # The engine's side.
 
     def write(self, frame: bytes) -> bool:
         self._send([self._session.audio(frame)])
-        return not self._full
+        return not self._socket_full
 
     def request_close(self) -> None:
         self._closing = True
@@ -38,27 +34,11 @@ class TcpConnection(Conversation, asyncio.Protocol):
             self._transport.write_eof()  # the only way left to say that the audio is over
         self._finish_if_due()
 
-    def abort(self) -> None:
-        self._over = True
-        if self._made:
-            self._transport.abort()
-
     # The socket's side.
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._transport = transport  # type: ignore[assignment]  # aiofastnet's is no subclass
-        self._made = True
-        # Hold nothing back: a frame leaves when it is written, or the engine hears that it did not.
-        self._transport.set_write_buffer_limits(high=1, low=0)
+        super().connection_made(transport)
         self._begin()
-
-    def pause_writing(self) -> None:
-        self._full = True
-
-    def resume_writing(self) -> None:
-        self._full = False
-        if not self._over:
-            self._listener.writable()
 
     def data_received(self, data: bytes) -> None:
         if self._over:
@@ -75,9 +55,6 @@ class TcpConnection(Conversation, asyncio.Protocol):
         if len(self._framing.unread) > MESSAGE_BYTES:
             self._refuse_size()
 
-    def eof_received(self) -> None:
-        self.connection_lost(None)
-
     def connection_lost(self, error: Exception | None) -> None:
         if not (self._over or error) and (last := self._framing.take_last()):
             self._handle_message(last)
@@ -86,8 +63,7 @@ class TcpConnection(Conversation, asyncio.Protocol):
         elif self._closing and not error and not self._framing.unread:
             self._finish()
         else:
-            cause = f" ({error})" if error else ""
-            self._end(self._access.failure(f"dropped the connection{cause}", "dropped"))
+            self._end(self._dropped(error))
 
     def _send(self, messages: Sequence[Message]) -> None:
         if messages and not self._over:

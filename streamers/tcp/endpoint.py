@@ -1,17 +1,15 @@
 """A protocol at a TCP address, as an `Endpoint`."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from captionbench.harness.endpoint import Listener, Traits
 from captionbench.harness.errors import InputError
-from captionbench.harness.limits import MESSAGE_BYTES
 from captionbench.harness.progress import Progress
 from captionbench.streamers.access import Access
-from captionbench.streamers.network.secrets import without_secrets
-from captionbench.streamers.network.sockets import open_socket
 from captionbench.streamers.protocols.session import Session
 from captionbench.streamers.protocols.settings import vocabulary_not_sent
+from captionbench.streamers.protocols.socket_conversation import over_socket
 from captionbench.streamers.tcp.connection import TcpConnection
 from captionbench.streamers.tcp.framing import Framing, Lines
 
@@ -37,23 +35,12 @@ class TcpEndpoint:
         settings = {
             **self.traits.settings,
             **(vocabulary_not_sent(access.place, progress) if self.ignores_vocabulary else {}),
-            "transport": {"kind": "tcp", "max_message_bytes": MESSAGE_BYTES, **access.settings},
         }
-        return replace(
-            self.traits,
-            settings=without_secrets(settings),
-            secrets=access.secrets,
-            connect_advice=access.proxy_advice,
-        )
+        return over_socket(self.traits, access, settings, {"kind": "tcp"})
 
     async def connect(self, listener: Listener) -> TcpConnection:
         connection = TcpConnection(self.framing(), self.new_session(), self.access, listener)
-        try:
-            await open_socket(self.access, connection)
-            await connection.opened()
-        except BaseException:
-            connection.abort()
-            raise
+        await connection.open()
         return connection
 
     async def stop(self) -> Mapping[str, float]:

@@ -18,8 +18,8 @@ from captionbench.harness.endpoint import Listener
 from captionbench.harness.errors import EndpointError
 from captionbench.streamers.access import Access
 from captionbench.streamers.network.redirects import REDIRECT_STATUSES
-from captionbench.streamers.protocols.conversation import Conversation
 from captionbench.streamers.protocols.session import Message, Session
+from captionbench.streamers.protocols.socket_conversation import SocketConversation
 from captionbench.streamers.websocket.frames import data_frames, server_frame_bytes, whole_messages
 
 _ORDERLY_CLOSE_CODES = (1000, 1001, 1005)  # normal, going away, no code given
@@ -33,10 +33,7 @@ class Redirected(EndpointError):
         self.location = location
 
 
-class WebSocketConnection(Conversation, asyncio.Protocol):
-    _transport: asyncio.Transport
-    _made = False
-
+class WebSocketConnection(SocketConversation):
     def __init__(
         self,
         websocket: ClientProtocol,
@@ -51,7 +48,6 @@ class WebSocketConnection(Conversation, asyncio.Protocol):
         self._response = bytearray()
         self._unparsed = 0  # `websockets` holds at most this many bytes of an unfinished frame
         self._fragments: bytearray | None = None
-        self._full = False
         self.on_full: Callable[[], None] | None = None
 
     # The engine's side.
@@ -61,37 +57,27 @@ class WebSocketConnection(Conversation, asyncio.Protocol):
     def write(self, frame: bytes) -> bool:
         if not self._over:
             self._send([self._session.audio(frame)])
-        return not self._full
+        return not self._socket_full
 
     def messages(self, frames: Iterator[bytes]) -> Iterator[Message]:
         as_they_are = type(self._session).audio is Session.audio
         return frames if as_they_are else map(self._session.audio, frames)
 
     def abort(self) -> None:
-        self._over = True
         self.on_full = None
-        if self._made:
-            self._transport.abort()
+        super().abort()
 
     # The socket's side.
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._transport = transport  # type: ignore[assignment]  # aiofastnet's is no subclass
-        self._made = True
-        # Hold nothing back: a frame leaves when it is written, or the engine hears that it did not.
-        self._transport.set_write_buffer_limits(high=1, low=0)
+        super().connection_made(transport)
         self.send_packet = self._transport.write
         self._send_control()
 
     def pause_writing(self) -> None:
-        self._full = True
+        super().pause_writing()
         if self.on_full:
             self.on_full()
-
-    def resume_writing(self) -> None:
-        self._full = False
-        if not self._over:
-            self._listener.writable()
 
     def data_received(self, data: bytes) -> None:
         if self._over:
@@ -107,18 +93,13 @@ class WebSocketConnection(Conversation, asyncio.Protocol):
         self._websocket.receive_data(data)
         self._handle_events()
 
-    def eof_received(self) -> None:
-        """A half-close ends the connection too, since no caption can follow it."""
-        self.connection_lost(None)
-
     def connection_lost(self, error: Exception | None) -> None:
         if not self._over and self._websocket.state is State.CONNECTING:
             if isinstance(error, ssl.SSLError):  # TLS 1.3 refuses a client after its handshake
                 self._end(self._access.unreachable(error))
             self._websocket.receive_eof()  # completes a refusal whose body has no stated length
             self._handle_events()
-        cause = f" ({error})" if error else ""
-        self._end(self._access.failure(f"dropped the connection{cause}", "dropped"))
+        self._end(self._dropped(error))
 
     def _handle_events(self) -> None:
         websocket = self._websocket
@@ -184,7 +165,7 @@ class WebSocketConnection(Conversation, asyncio.Protocol):
     def _send_control(self) -> None:
         for data in self._websocket.data_to_send():
             # An endpoint that pings and never reads must not fill our memory with pongs.
-            needless = self._full and data.startswith(_PONG)
+            needless = self._socket_full and data.startswith(_PONG)
             if data and not needless and not self._transport.is_closing():
                 self._transport.write(data)
 

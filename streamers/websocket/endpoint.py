@@ -1,7 +1,7 @@
 """A protocol at a WebSocket address, as an `Endpoint`."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import SplitResult, parse_qsl, quote, urlsplit
 
@@ -17,10 +17,9 @@ from captionbench.harness.progress import Progress
 from captionbench.streamers.access import BEARER, Access
 from captionbench.streamers.network.headers import SUBPROTOCOLS, overlaid, read_subprotocols
 from captionbench.streamers.network.redirects import Redirects
-from captionbench.streamers.network.secrets import without_secrets
-from captionbench.streamers.network.sockets import open_socket
 from captionbench.streamers.protocols.session import Session
 from captionbench.streamers.protocols.settings import vocabulary_not_sent
+from captionbench.streamers.protocols.socket_conversation import over_socket
 from captionbench.streamers.websocket.connection import Redirected, WebSocketConnection
 
 # Each of these would alter the test, so run.json says how it stood.
@@ -29,7 +28,6 @@ _TRANSPORT = {
     "compression": None,
     "ping_timeout_s": None,
     "follow_redirects": "same-origin",
-    "max_message_bytes": MESSAGE_BYTES,
 }
 _URL_PUNCTUATION = "%:/?[]@!$&'()*+,;="
 
@@ -71,14 +69,8 @@ class WebSocketEndpoint:
             **self.query,
             **self.traits.settings,
             **(vocabulary_not_sent(access.place, progress) if self.ignores_vocabulary else {}),
-            "transport": {**_TRANSPORT, **access.settings},
         }
-        return replace(
-            self.traits,
-            settings=without_secrets(settings),
-            secrets=access.secrets,
-            connect_advice=access.proxy_advice,
-        )
+        return over_socket(self.traits, access, settings, _TRANSPORT)
 
     async def connect(self, listener: Listener) -> WebSocketConnection:
         url = self.access.url_with(self.query)
@@ -109,12 +101,7 @@ class WebSocketEndpoint:
             request.headers[name] = value
         session = self.new_session()
         connection = WebSocketConnection(websocket, request, session, self.access, listener)
-        try:
-            await open_socket(self.access, connection, (uri.host, uri.port))
-            await connection.opened()
-        except BaseException:
-            connection.abort()
-            raise
+        await connection.open((uri.host, uri.port))
         return connection
 
     async def stop(self) -> Mapping[str, float]:
