@@ -326,6 +326,17 @@ def test_608_is_not_mixed_with_subtitles_that_are_named_later(watch, tmp_path, n
         assert "subtitles text0 en-GB were listed only once CC1 was being read" in said(events)
 
 
+def test_picture_and_sound_that_waited_in_renditions_of_their_own_stay_together(watch, tmp_path):
+    master = MASTER.replace("SUBTITLES", "AUDIO").replace("media.", "video.")
+    files = {"master.m3u8": master.replace("text.", "media.")}
+    files["video.m3u8"] = lambda origin: origin.playlist("ts", origin.now, True)
+    for n in range(6):
+        path = beeping(tmp_path / f"{n}.ts", SEGMENT_S, start_s=100 + n * SEGMENT_S, sound=False)
+        files[path.name] = path.read_bytes()
+    events = watch(Origin(now=12, files=files), 25)
+    assert [each.has_sound for each in of_kind(events, Began)] == [True]
+
+
 def test_empty_subtitles_are_named_within_a_minute(watch):
     assert "no captions have come on subtitles text0 en-GB" in said(watch(Origin(), 60))
 

@@ -30,6 +30,7 @@ from captionbench.streamers.feeds.media.packets import (
 )
 from captionbench.streamers.feeds.media.playout import ReturnPlayout
 from captionbench.streamers.feeds.media.source import ReturnSource
+from captionbench.streamers.feeds.media.stamps import unwrapped
 
 # How much of a live playlist is read on joining: of a stream that was on before we came, and of
 # one that we have waited for. Subtitles may run ahead, so more of them is read.
@@ -272,17 +273,29 @@ class _Presentation:
                 return
             self._period = min(firsts)
         has_played = False
-        for lane in self._lanes.values():
-            while lane.waiting and lane.waiting[0].period <= self._period:
-                ready = lane.waiting.popleft()
-                if isinstance(ready.content, list):
-                    for packet in ready.content:
-                        yield from self._playout.add(packet)
-                elif ready.period == self._period:
-                    self._subtitles.add(ready.content)
-                has_played = True
+        while lane := self._next_to_play(self._period):
+            ready = lane.waiting.popleft()
+            if isinstance(ready.content, list):
+                for packet in ready.content:
+                    yield from self._playout.add(packet)
+            elif ready.period == self._period:
+                self._subtitles.add(ready.content)
+            has_played = True
         if has_played:
             yield from self._playout.pause()
+
+    def _next_to_play(self, period: int) -> _Lane | None:
+        """By their stamps, or a backlog of pictures would pass for a stream with no sound."""
+        stamps_s: list[tuple[float, _Lane]] = []
+        for lane in self._lanes.values():
+            if lane.waiting and lane.waiting[0].period <= period:
+                content = lane.waiting[0].content
+                if not (isinstance(content, list) and content):
+                    return lane
+                stamps_s.append((content[0].decoded_s, lane))
+        if not stamps_s:
+            return None
+        return min(stamps_s, key=lambda each: unwrapped(each[0], stamps_s[0][0]))[1]
 
     def _may_splice(self) -> bool:
         """Whether some media has passed a discontinuity, and the rest need not be waited for."""
