@@ -133,3 +133,8 @@ def test_the_sheets_give_the_stream_delay_of_each_word_and_clip(tmp_path):
             sink.add(clip)
         [path] = sink.finish(None)
         assert {row[column] for row in csv.DictReader(path.read_text().splitlines())} == {"7110"}
+
+
+def test_a_return_that_says_what_it_lacks_gets_no_advice_that_is_meant_for_a_recogniser():
+    captioner = Captioner(calibration_clips(1, 3), delay_s=500, down=(8, 9))
+    assert warnings(play_through(captioner)) == "the returned stream dropped (refused)"

@@ -165,7 +165,9 @@ class Health:
         notes = self._notes.listed()
         # Where every stream failed, the failure is the cause.
         closed_some = self.connect.count and self.streams > self.failed_streams
-        if words_were_said and closed_some and not self.answered:
+        # Where media came back, its reader has said what that held.
+        is_explained = self.returns.stream_delay.count and notes
+        if words_were_said and closed_some and not (self.answered or is_explained):
             notes.insert(0, {"kind": "warning", "message": _NO_ANSWER, "count": 1})
         return {
             "streams": {
