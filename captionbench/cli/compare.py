@@ -63,9 +63,12 @@ def command(
         explain_status(found.problems, found.checks)
     else:
         print_table(results, leaderboard.ranking_table(found))
-        for contrast in found.contrasts:
+        # Of many, those of the first condition are gone into, if they are few.
+        conditions = [each.candidate.row["condition"] for each in found.contrasts]
+        for contrast, condition in zip(found.contrasts, conditions, strict=True):
             print_table(results, leaderboard.contrast_table(contrast))
-            for table in change_tables(contrast) if len(found.contrasts) <= FEW_CONTRASTS else ():
+            rivals = conditions.count(condition) if condition == conditions[0] else len(conditions)
+            for table in change_tables(contrast) if rivals <= FEW_CONTRASTS else ():
                 print_table(results, table)
         print_lines(results, [*found.notes, *found.problems], "yellow")
         print_checks(results, found.checks)

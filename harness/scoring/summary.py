@@ -82,6 +82,9 @@ class AccuracyFigures(TypedDict):
     substitutions: int
     deletions: int
     insertions: int
+    substitution_rate: float | None
+    deletion_rate: float | None
+    insertion_rate: float | None
     reference_words: int
     by_dataset: dict[str, dict[str, float | None]]
     deletion_share: float | None

@@ -6,15 +6,18 @@ from itertools import groupby
 
 from captionbench.harness.plain_text import clock, shortened
 from captionbench.harness.scoring.differences.changed import ChangedClip, Changes, Counts, HowMany
-from captionbench.harness.scoring.differences.paired import Difference
 from captionbench.harness.scoring.differences.passage import Marked, Passage
 from captionbench.harness.scoring.rows.timing import HEADLINE_S
 from captionbench.sinks.comparison.model import Contrast
-from captionbench.sinks.wording.difference_tables import VERDICTS, difference_cells
+from captionbench.sinks.wording.difference_tables import difference_cells
 from captionbench.sinks.wording.table import Table
 
-_WER = "accuracy.wer"
-_KINDS = {"substitutions": "Wrong words", "deletions": "Dropped words", "insertions": "Extra words"}
+_KINDS = {
+    "accuracy.substitution_rate": "Wrong words",
+    "accuracy.deletion_rate": "Dropped words",
+    "accuracy.insertion_rate": "Extra words",
+}
+_CLIPS_AS_TEXT = 5
 _BRACKETS = {"right": "{}", "late": "{}", "wrong": "[{}]", "dropped": "[-{}]", "extra": "[+{}]"}
 _BY_CHANCE = "Some always change by chance; the verdicts above say whether the whole did."
 
@@ -28,19 +31,14 @@ def change_tables(contrast: Contrast) -> list[Table]:
 
 
 def error_kinds(contrast: Contrast) -> Table:
-    figures = contrast.paired.figures
-    words = figures.get("accuracy.reference_words")
-    if not (words and words.left and words.right):
-        return Table.of("", [])
-    rows = []
-    for kind, name in _KINDS.items():
-        count = figures[f"accuracy.{kind}"]
-        this, baseline = count.left / words.left, count.right / words.right
-        ends = [end / words.left for end in (count.low, count.high) if end is not None]
-        found = Difference(this, baseline, this - baseline, *ends)
-        verdict = VERDICTS[found.lead(_WER)] if ends else "too few clips"
-        cells = difference_cells(_WER, found, {"Baseline": "right", "This": "left"}, valid=True)
-        rows.append(({"Error": name, "Verdict": verdict}, cells))
+    rows = (
+        (
+            {"Error": name, "Verdict": contrast.verdict(path)},
+            difference_cells(path, found, {"Baseline": "right", "This": "left"}, valid=True),
+        )
+        for path, name in _KINDS.items()
+        if (found := contrast.paired.figures.get(path))
+    )
     return Table.of("WER by kind of error", rows, "Each is a share of the words said.")
 
 
@@ -56,7 +54,8 @@ def changed_clips(changes: Changes) -> Table:
         for each in changes.clips
     )
     note = f"[wrong], [-dropped] and [+extra] words. {how_many(changes.clip_count)}"
-    return replace(Table.of_words("Clips that changed most", rows), note=note)
+    table = replace(Table.of_words("Clips that changed most", rows), note=note)
+    return table.first(_CLIPS_AS_TEXT, "the JSON and the HTML page")
 
 
 def changed_words(changes: Changes) -> Table:
@@ -64,7 +63,7 @@ def changed_words(changes: Changes) -> Table:
         (
             {
                 "Word": each.word,
-                "Mistake": "extra" if each.is_extra else _mistake(each.shown_as),
+                "Commonest mistake": "extra" if each.is_extra else _mistake(each.shown_as),
                 "Most in": each.clip,
             },
             {

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from captionbench.harness.plain_text import one_line
+from captionbench.harness.run.info import CLEAN
 from captionbench.harness.scoring.differences.changed import Changes, HowMany
 from captionbench.harness.scoring.differences.passage import Marked, Passage
 from captionbench.sinks.comparison import change_tables
@@ -96,8 +97,10 @@ def changes_section(contrast: Contrast, figures: Table, audio: PageAudio) -> Cha
         (change_tables.changed_values(changes), values),
         (change_tables.changed_words(changes), words),
     )
+    condition = contrast.candidate.row["condition"]
+    under = f", under {condition}" * (condition != CLEAN)
     return ChangesSection(
-        one_line(f"{contrast.candidate.name} against {contrast.baseline.name}"),
+        one_line(f"{contrast.candidate.name} against {contrast.baseline.name}{under}"),
         contrast,
         list(filter(None, [figures, change_tables.error_kinds(contrast)])),
         clips,

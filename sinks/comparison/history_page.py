@@ -33,10 +33,11 @@ _NOTES = (
     "between runs, allowing for every figure and run that was looked at. So of 20 histories in "
     "which nothing changed, at most about 1 shows a change.",
     f"That takes {LEAST_RUNS} runs, and with under 6 only a very large change shows. "
-    "captionbench compare judges any two runs by their clips alone.",
+    "To judge any two runs by their clips alone, use captionbench compare.",
     "A slow slide may be marked as a step, or not at all, so look at the charts too.",
-    f"A bar is the 95% interval of one run. It comes from resampling {LEAST_CLIPS} clips or more, "
-    f"or in a soak or with no transcript, from {LEAST_WINDOWS} windows or more.",
+    f"A bar holds the true figure of its run 95 times in 100. It comes from resampling "
+    f"{LEAST_CLIPS} clips or more, or in a soak or with no transcript, from "
+    f"{LEAST_WINDOWS} windows or more.",
 )
 
 
@@ -119,7 +120,7 @@ def _latest_change(
     ]
     which = f" ({name})" if (name := _name(history, series)) else ""
     return (
-        f"{course.endpoint} has been {verdict} since {shortened(called(run), 60)}",
+        f"{course.endpoint} got {verdict} with {shortened(called(run), 60)}",
         f"{listed(labels)} changed with the run of {date_in_words(run.started)} UTC{which}. "
         f"{labels[0]} went from {written(step.before, unit)} to {written(step.after, unit)}.",
     )

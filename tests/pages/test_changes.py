@@ -41,12 +41,12 @@ def test_a_long_clip_plays_from_the_passage_that_changed(show):
 
 def test_a_history_names_the_build_and_leads_to_its_report_and_back(show):
     page = show("history")
-    expect(page.locator("h1")).to_have_text("asr has been worse since build=104")
+    expect(page.locator("h1")).to_have_text("asr got worse with build=104")
     assert badges(page) == ["! 1 run left out", "! 2 kinds of run, shown apart"]
     card(page, "Clear changes").get_by_role("link", name="night-4").first.click()
     expect(page.locator("header")).to_contain_text("build=104")
     page.get_by_role("link", name="Back to the history").click()
-    expect(page.locator("h1")).to_contain_text("since build=104")
+    expect(page.locator("h1")).to_contain_text("with build=104")
 
 
 def test_a_history_draws_like_runs_with_their_intervals_and_marks_the_change(show):

@@ -75,7 +75,7 @@ def test_a_change_is_put_at_its_run_in_order_of_time_and_not_of_name(tmp_path):
     for day, delay_s in zip(range(7, 13), (1.0, 1.02, 0.99, 1.5, 1.52, 1.49), strict=True):
         nightly_run(tmp_path, day, after(delay_s))
     assert changes(history(tmp_path))[DELAY] == ["night-10"]
-    assert "since build=110" in (tmp_path / "history.md").read_text()
+    assert "got worse with build=110" in (tmp_path / "history.md").read_text()
 
 
 def test_a_steady_change_in_one_clip_is_not_told_from_the_choice_of_clips(tmp_path):

@@ -152,6 +152,7 @@ def _aspects(info: RunInfo, summary: Summary, row: Row) -> dict[str, str]:
         f"{d.name} ({counted(d.clips, 'clip')}, {d.fingerprint[:8]})" for d in info.datasets
     )
     chosen = sorted([*options.get("clip", ()), *options.get("subset", ())])
+    chosen += [f"{k} {options[k]}" for k in ("track", "channel") if options.get(k) is not None]
     returned = row.get("timeline") == "returned"
     return {
         "condition": row["condition"],
