@@ -5,8 +5,13 @@ from dataclasses import replace
 from itertools import groupby
 
 from captionbench.harness.plain_text import clock, shortened
-from captionbench.harness.scoring.differences.changed import ChangedClip, Changes, Counts, HowMany
-from captionbench.harness.scoring.differences.passage import Marked, Passage
+from captionbench.harness.scoring.differences.changed import (
+    ChangedClip,
+    Counts,
+    HowMany,
+    WhatChanged,
+)
+from captionbench.harness.scoring.differences.passage import Marked, SideBySide
 from captionbench.harness.scoring.rows.timing import HEADLINE_S
 from captionbench.sinks.comparison.model import Contrast
 from captionbench.sinks.wording.difference_tables import difference_cells
@@ -42,7 +47,7 @@ def error_kinds(contrast: Contrast) -> Table:
     return Table.of("WER by kind of error", rows, "Each is a share of the words said.")
 
 
-def changed_clips(changes: Changes) -> Table:
+def changed_clips(changes: WhatChanged) -> Table:
     """The page has cards for these, with better marks than brackets."""
     rows = (
         {
@@ -58,7 +63,7 @@ def changed_clips(changes: Changes) -> Table:
     return table.first(_CLIPS_AS_TEXT, "the JSON and the HTML page")
 
 
-def changed_words(changes: Changes) -> Table:
+def changed_words(changes: WhatChanged) -> Table:
     rows = (
         (
             {
@@ -78,7 +83,7 @@ def changed_words(changes: Changes) -> Table:
     return Table.of("Words that changed most", rows, note)
 
 
-def changed_values(changes: Changes) -> Table:
+def changed_values(changes: WhatChanged) -> Table:
     def outcome(shown: str | None, share: float) -> str:
         if shown is None:
             return "right"
@@ -111,7 +116,7 @@ def clip_change(clip: ChangedClip) -> str:
     )
 
 
-def place_of(passage: Passage) -> str:
+def place_of(passage: SideBySide) -> str:
     if passage.is_whole:
         return ""
     return ", in part" if passage.start_s is None else f" at {clock(passage.start_s)}"

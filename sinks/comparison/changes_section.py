@@ -7,8 +7,8 @@ from pathlib import Path
 
 from captionbench.harness.plain_text import one_line
 from captionbench.harness.run.info import CLEAN
-from captionbench.harness.scoring.differences.changed import Changes, HowMany
-from captionbench.harness.scoring.differences.passage import Marked, Passage
+from captionbench.harness.scoring.differences.changed import HowMany, WhatChanged
+from captionbench.harness.scoring.differences.passage import Marked, SideBySide
 from captionbench.sinks.comparison import change_tables
 from captionbench.sinks.comparison.model import Contrast
 from captionbench.sinks.html.replay import AUDIO_BYTES
@@ -18,7 +18,7 @@ _MARGIN_S = 0.4
 
 
 @dataclass(frozen=True)
-class Sound:
+class Listenable:
     number: int  # of the page's audio
     start_s: float
     end_s: float | None
@@ -33,7 +33,7 @@ class ClipCard:
     said: str
     baseline: Sequence[Marked]
     candidate: Sequence[Marked]
-    sound: Sound | None
+    sound: Listenable | None
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class ChangesSection:
     figures: Sequence[Table]
     clips: Sequence[ClipCard]
     clip_note: str
-    lists: Sequence[tuple[Table, Sequence[Sound | None]]]
+    lists: Sequence[tuple[Table, Sequence[Listenable | None]]]
 
 
 class PageAudio:
@@ -58,7 +58,7 @@ class PageAudio:
         encoded = (base64.b64encode(file.read_bytes()).decode() for file in self._numbers)
         return [f"data:audio/ogg;base64,{each}" for each in encoded]
 
-    def sound(self, file: Path | None, passage: Passage, name: str) -> Sound | None:
+    def sound(self, file: Path | None, passage: SideBySide, name: str) -> Listenable | None:
         if file is None:
             return None
         if file not in self._numbers:
@@ -67,15 +67,15 @@ class PageAudio:
             self._room -= size
             self._numbers[file] = len(self._numbers)
         if passage.is_whole or passage.start_s is None or passage.end_s is None:
-            return Sound(self._numbers[file], 0, None, one_line(name))
+            return Listenable(self._numbers[file], 0, None, one_line(name))
         start_s, end_s = max(passage.start_s - _MARGIN_S, 0), passage.end_s + _MARGIN_S
-        return Sound(self._numbers[file], round(start_s, 2), round(end_s, 2), one_line(name))
+        return Listenable(self._numbers[file], round(start_s, 2), round(end_s, 2), one_line(name))
 
 
 def changes_section(contrast: Contrast, figures: Table, audio: PageAudio) -> ChangesSection:
-    changes = contrast.changes or Changes([], [], [], HowMany(), HowMany(), HowMany())
+    changes = contrast.changes or WhatChanged([], [], [], HowMany(), HowMany(), HowMany())
 
-    def sound(clip: str, passage: Passage, name: str) -> Sound | None:
+    def sound(clip: str, passage: SideBySide, name: str) -> Listenable | None:
         return audio.sound(contrast.audio.get(clip), passage, name)
 
     # The critical values get their sound first.

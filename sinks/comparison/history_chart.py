@@ -6,7 +6,7 @@ from captionbench.harness.plain_text import shortened
 from captionbench.harness.scoring.declared import unit_of
 from captionbench.harness.scoring.figures import Figure
 from captionbench.harness.scoring.row_paths import written
-from captionbench.sinks.comparison.history_model import Course, Dot, PastRun
+from captionbench.sinks.comparison.history_model import Dot, FigureLine, PastRun
 from captionbench.sinks.html.chart import Chart, Trace, axis, chart, label, rule, series
 from captionbench.sinks.wording.run_facts import tags_in_words
 
@@ -18,7 +18,10 @@ _LEAST_SPAN = {"share": 0.04, "ms": 0.2}
 
 
 def history_chart(
-    figure: Figure, courses: Sequence[Course], endpoints: Sequence[str], links: Mapping[str, str]
+    figure: Figure,
+    courses: Sequence[FigureLine],
+    endpoints: Sequence[str],
+    links: Mapping[str, str],
 ) -> Chart:
     """`endpoints` gives each its colour."""
     unit, drawn = unit_of(figure.path), courses[:_ENDPOINTS]
@@ -65,7 +68,7 @@ def history_chart(
     )
 
 
-def _trace(number: int, course: Course, scale: float, links: Mapping[str, str]) -> Trace:
+def _trace(number: int, course: FigureLine, scale: float, links: Mapping[str, str]) -> Trace:
     found = [dot.estimate for dot in course.dots]
     is_crowded = len(found) > _CROWDED_DOTS
     return series(

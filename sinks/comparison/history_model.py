@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from captionbench.harness.scoring.differences.steps import Estimate, Step
+from captionbench.harness.scoring.differences.steps import ClearChange, RunFigure
 from captionbench.harness.scoring.figures import Figures
 
 
@@ -21,17 +21,17 @@ class PastRun:
 
 class Dot(NamedTuple):
     run: PastRun
-    estimate: Estimate
+    estimate: RunFigure
 
 
 @dataclass(frozen=True)
-class Course:
+class FigureLine:
     """One figure of one endpoint."""
 
     endpoint: str
     path: str
     dots: Sequence[Dot]
-    steps: Sequence[Step] = ()
+    steps: Sequence[ClearChange] = ()
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class RunSeries:
     """Runs that measured the same thing in the same way."""
 
     aspects: Mapping[str, str]
-    courses: Sequence[Course]
+    courses: Sequence[FigureLine]
 
     @property
     def runs(self) -> list[PastRun]:
@@ -53,7 +53,7 @@ class RunHistory:
     series: Sequence[RunSeries]  # the one to read first comes first
     conditions: Mapping[str, str]  # each stressed one, in words
 
-    def steps(self) -> Iterator[tuple[RunSeries, Course, Step]]:
+    def steps(self) -> Iterator[tuple[RunSeries, FigureLine, ClearChange]]:
         for series in self.series:
             for course in series.courses:
                 yield from ((series, course, step) for step in course.steps)
@@ -77,7 +77,7 @@ class RunHistory:
         }
 
 
-def _as_json(course: Course) -> Figures:
+def _as_json(course: FigureLine) -> Figures:
     return {
         "endpoint": course.endpoint,
         "figure": course.path,

@@ -9,13 +9,13 @@ from captionbench.harness.run.folder import to_json
 from captionbench.harness.scoring.declared import unit_of
 from captionbench.harness.scoring.differences.estimates import FOLLOWED, LEAST_WINDOWS
 from captionbench.harness.scoring.differences.paired import LEAST_CLIPS
-from captionbench.harness.scoring.differences.steps import LEAST_RUNS, Step
+from captionbench.harness.scoring.differences.steps import LEAST_RUNS, ClearChange
 from captionbench.harness.scoring.figures import Figure
 from captionbench.harness.scoring.row_paths import written
 from captionbench.harness.scoring.scorers.accuracy import LEADING_WER
 from captionbench.sinks.comparison.findings_page import write_findings
 from captionbench.sinks.comparison.history_chart import called, history_chart
-from captionbench.sinks.comparison.history_model import Course, PastRun, RunHistory, RunSeries
+from captionbench.sinks.comparison.history_model import FigureLine, PastRun, RunHistory, RunSeries
 from captionbench.sinks.html.chart import Chart
 from captionbench.sinks.html.links import NO_REPORT, link_to
 from captionbench.sinks.html.page import Heading
@@ -97,7 +97,7 @@ def _kind(series: RunSeries) -> tuple[str, ...]:
     return tuple(v for name, v in series.aspects.items() if name not in ("condition", "speech"))
 
 
-def _latest_first(history: RunHistory) -> list[tuple[RunSeries, Course, Step]]:
+def _latest_first(history: RunHistory) -> list[tuple[RunSeries, FigureLine, ClearChange]]:
     """Of one run's, those for the worse come first."""
     return sorted(
         (each for each in history.steps() if each[1].path in _shown(each[0])),
@@ -107,7 +107,7 @@ def _latest_first(history: RunHistory) -> list[tuple[RunSeries, Course, Step]]:
 
 
 def _latest_change(
-    history: RunHistory, changes: Sequence[tuple[RunSeries, Course, Step]]
+    history: RunHistory, changes: Sequence[tuple[RunSeries, FigureLine, ClearChange]]
 ) -> tuple[str, str]:
     series, course, step = changes[0]
     run, verdict, unit = course.dots[step.at].run, _verdict(course, step), unit_of(course.path)
@@ -126,7 +126,7 @@ def _latest_change(
     )
 
 
-def _verdict(course: Course, step: Step) -> str:
+def _verdict(course: FigureLine, step: ClearChange) -> str:
     is_better = (step.after > step.before) == (_FIGURES[course.path].better == "higher")
     return "better" if is_better else "worse"
 

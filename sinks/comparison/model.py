@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import to_builtins
 
 from captionbench.harness.scoring.declared import declaration
-from captionbench.harness.scoring.differences.changed import Changes
+from captionbench.harness.scoring.differences.changed import WhatChanged
 from captionbench.harness.scoring.differences.paired import Difference, Paired, as_json
 from captionbench.harness.scoring.figures import Figures
 from captionbench.harness.scoring.requirements import Check
@@ -41,7 +41,7 @@ class Contrast:
     candidate: Contender
     baseline: Contender
     paired: Paired
-    changes: Changes | None = None  # None with no transcript
+    changes: WhatChanged | None = None  # None with no transcript
     audio: Mapping[str, Path] = field(default_factory=dict)  # by clip, where a run kept it
 
     def verdict(self, path: str) -> str:

@@ -14,7 +14,7 @@ from captionbench.harness.run import records
 from captionbench.harness.run.folder import RunFolder, to_json
 from captionbench.harness.run.info import DatasetInfo, ScoringSettings
 from captionbench.harness.scoring.differences import paired
-from captionbench.harness.scoring.differences.steps import Estimate, steps
+from captionbench.harness.scoring.differences.steps import RunFigure, steps
 from tests.support.stored_runs import after, clips, nightly_run
 
 DELAY = "latency_ms.settled.p50"
@@ -36,7 +36,7 @@ def changes(found):
 
 
 def places(values, variance=100):
-    return [step.at for step in steps([Estimate(each, None, variance) for each in values], 0.01)]
+    return [step.at for step in steps([RunFigure(each, None, variance) for each in values], 0.01)]
 
 
 def test_tags_come_from_flags_and_a_file_and_are_no_labels(tmp_path):

@@ -21,7 +21,13 @@ from captionbench.harness.scoring.fold import SCORER
 from captionbench.harness.scoring.row_paths import overall_rows
 from captionbench.harness.scoring.summary import Row, Summary
 from captionbench.scenarios.stress.explanation import explain_conditions
-from captionbench.sinks.comparison.history_model import Course, Dot, PastRun, RunHistory, RunSeries
+from captionbench.sinks.comparison.history_model import (
+    Dot,
+    FigureLine,
+    PastRun,
+    RunHistory,
+    RunSeries,
+)
 from captionbench.sinks.html.links import REPORT_FILE
 from captionbench.sinks.wording.run_facts import mode_of
 
@@ -177,10 +183,10 @@ def _series(dots: dict[_Aspects, _Dots]) -> list[RunSeries]:
 
     tried = sum(may_change(own) for each in dots.values() for own in each.values())
 
-    def course(endpoint: str, path: str, own: list[Dot]) -> Course:
+    def course(endpoint: str, path: str, own: list[Dot]) -> FigureLine:
         own.sort(key=lambda dot: _when(dot.run))
         found = steps([dot.estimate for dot in own], RISK / tried) if may_change(own) else ()
-        return Course(endpoint, path, own, found)
+        return FigureLine(endpoint, path, own, found)
 
     def interest(series: RunSeries) -> tuple[bool, bool, str]:
         runs = series.runs

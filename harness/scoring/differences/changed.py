@@ -8,7 +8,7 @@ from typing import TypeVar
 from msgspec import Struct
 
 from captionbench.harness.reference import Reference
-from captionbench.harness.scoring.differences.passage import Passage, Shown, passage
+from captionbench.harness.scoring.differences.passage import Shown, SideBySide, passage
 from captionbench.harness.scoring.rows.timing import HEADLINE_S
 from captionbench.harness.scoring.summary import Row
 from captionbench.harness.scoring.verdicts import ClipVerdict
@@ -34,7 +34,7 @@ class ChangedClip(Struct, frozen=True):
     clip: str
     errors: Counts
     late: Counts | None  # right words that were not on time; None unless both are timed alike
-    passage: Passage
+    passage: SideBySide
 
 
 class ChangedWord(Struct, frozen=True):
@@ -43,7 +43,7 @@ class ChangedWord(Struct, frozen=True):
     errors: Counts
     shown_as: str  # the commonest mistake on the side that has more; empty if dropped
     clip: str  # in which it changed most
-    passage: Passage
+    passage: SideBySide
 
 
 class ChangedValue(Struct, frozen=True):
@@ -52,7 +52,7 @@ class ChangedValue(Struct, frozen=True):
     failures: Counts
     baseline: str | None  # what stood in its place; None if it was right
     candidate: str | None
-    passage: Passage
+    passage: SideBySide
 
 
 class HowMany(Struct, frozen=True):
@@ -62,7 +62,7 @@ class HowMany(Struct, frozen=True):
     better: int = 0
 
 
-class Changes(Struct, frozen=True):
+class WhatChanged(Struct, frozen=True):
     """Each list has what got worse, the most first, and then what got better."""
 
     clips: list[ChangedClip]
@@ -135,14 +135,14 @@ class ClipTexts:
 
 def changes(
     baseline: Texts, candidate: Texts, normaliser: str, *, timed: bool, listed: int
-) -> Changes:
+) -> WhatChanged:
     """Lateness counts only if both sides are `timed` alike.
 
     Each list has so many `listed` of what got worse, and half as many of what got better.
     """
     pairs = [(baseline[key], candidate[key]) for key in sorted(baseline.keys() & candidate.keys())]
 
-    def passage_of(pair: _Pair, about: str = "") -> Passage:
+    def passage_of(pair: _Pair, about: str = "") -> SideBySide:
         sides = [each.typical if timed else Shown(each.typical.text) for each in pair]
         return passage(pair[1].reference, sides[0], sides[1], normaliser, about)
 
@@ -155,7 +155,7 @@ def changes(
     )
     words, word_count = _most([(each[1].rise, each) for each in _words(pairs)], listed)
     values, value_count = _most([(each[1].rise, each) for each in _values(pairs)], listed)
-    return Changes(
+    return WhatChanged(
         [ChangedClip(pair[1].reference.id, *counts(pair), passage_of(pair)) for pair in clips],
         [
             ChangedWord(

@@ -9,7 +9,7 @@ import numpy as np
 from captionbench.harness.scoring.caveats import unwatched
 from captionbench.harness.scoring.declared import COMPARED, FIGURES, unit_of
 from captionbench.harness.scoring.differences.paired import Side, interval_of, resampled, student
-from captionbench.harness.scoring.differences.steps import Estimate
+from captionbench.harness.scoring.differences.steps import RunFigure
 from captionbench.harness.scoring.row_paths import figures
 from captionbench.harness.scoring.scorers.accuracy import LEADING_WER
 from captionbench.harness.scoring.summary import Row
@@ -40,7 +40,7 @@ _COUNTS = {
 }
 
 
-def estimates(row: Row, clips: Side, seed: int) -> dict[str, Estimate]:
+def estimates(row: Row, clips: Side, seed: int) -> dict[str, RunFigure]:
     """By path. The intervals come from the `clips`, or with none, from the row's windows."""
     values = figures(row)
     found = {
@@ -56,7 +56,7 @@ def estimates(row: Row, clips: Side, seed: int) -> dict[str, Estimate]:
         if path in drawn:
             shifts, count = drawn[path]
             draws = value + shifts
-            estimated[path] = Estimate(
+            estimated[path] = RunFigure(
                 value, interval_of(draws, count), _FRAME_VARIANCE * is_delay, draws, count - 1
             )
         else:
@@ -77,12 +77,12 @@ def _of_counting(path: str, rate: float, values: Mapping[str, float | None]) -> 
 
 def _by_windows(
     path: str, value: float, least: float, windows: Sequence[Mapping[str, float | None]]
-) -> Estimate:
+) -> RunFigure:
     # A window has only one error rate, which varies as the others do.
     own = "accuracy.wer" if path == LEADING_WER else path
     seen = [each for window in windows if (each := window.get(own)) is not None]
     if len(seen) < LEAST_WINDOWS:
-        return Estimate(value, None, least)
+        return RunFigure(value, None, least)
     # Neighbours are alike when the load wanders, so they are taken together.
     means = [float(part.mean()) for part in np.array_split(np.array(seen), LEAST_WINDOWS)]
     spread = variance(means) / LEAST_WINDOWS
@@ -92,4 +92,4 @@ def _by_windows(
         low = max(low, 0)
     if unit_of(path) == "share" and not path.startswith("accuracy."):
         high = min(high, 1)
-    return Estimate(value, (low, high), max(spread, least))
+    return RunFigure(value, (low, high), max(spread, least))

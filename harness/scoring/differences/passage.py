@@ -26,7 +26,7 @@ class Marked(NamedTuple):
     mark: Mark
 
 
-class Passage(Struct, frozen=True):
+class SideBySide(Struct, frozen=True):
     """Its words are as the normaliser has them."""
 
     said: list[str]
@@ -39,7 +39,7 @@ class Passage(Struct, frozen=True):
 
 def passage(
     reference: Reference, baseline: Shown, candidate: Shown, normaliser: str, about: str = ""
-) -> Passage:
+) -> SideBySide:
     """Of a long clip, it is where the words of `about` changed, or else where most did."""
     said, before = _marked(reference, baseline, normaliser)
     also_said, after = _marked(reference, candidate, normaliser)
@@ -63,7 +63,7 @@ def passage(
         places = WordMap(said, [word.text for word in timed])
         first, last = (timed[min(places[at], len(timed) - 1)] for at in (start, end - 1))
         start_s, end_s = first.start, last.end
-    return Passage(
+    return SideBySide(
         said[start:end],
         [word for cell in before[start:end] for word in cell],
         [word for cell in after[start:end] for word in cell],

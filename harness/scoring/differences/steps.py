@@ -20,7 +20,7 @@ RISK = 0.05  # of any false step on a page
 _MOST_STEPS = 12
 
 
-class Estimate(NamedTuple):
+class RunFigure(NamedTuple):
     """One figure of one run."""
 
     value: float
@@ -30,13 +30,13 @@ class Estimate(NamedTuple):
     freedom: float = 100.0  # the degrees of freedom behind those two
 
 
-class Step(NamedTuple):
+class ClearChange(NamedTuple):
     at: int  # the first run after it
     before: float  # the mean of the runs since the last step
     after: float  # and of those until the next
 
 
-def steps(series: Sequence[Estimate], risk: float) -> list[Step]:
+def steps(series: Sequence[RunFigure], risk: float) -> list[ClearChange]:
     """The likeliest places are taken, and the weakest given up until all that remain are clear."""
     values, count = np.array([each.value for each in series]), len(series)
     cuts: list[int] = []
@@ -49,7 +49,7 @@ def steps(series: Sequence[Estimate], risk: float) -> list[Step]:
             break
         del cuts[int(np.argmax(chances))]
     means = [float(part.mean()) for part in np.split(values, cuts)]
-    return [Step(at, *both) for at, both in zip(cuts, pairwise(means), strict=True)]
+    return [ClearChange(at, *both) for at, both in zip(cuts, pairwise(means), strict=True)]
 
 
 def _best_cut(values: Floats, cuts: Sequence[int]) -> int:
@@ -62,7 +62,7 @@ def _best_cut(values: Floats, cuts: Sequence[int]) -> int:
     return int(gains.argmax())
 
 
-def _chances(series: Sequence[Estimate], values: Floats, cuts: Sequence[int]) -> list[float]:
+def _chances(series: Sequence[RunFigure], values: Floats, cuts: Sequence[int]) -> list[float]:
     """For each cut, how often noise alone would give such a step at that very place."""
     parts = [slice(*ends) for ends in pairwise([0, *cuts, len(values)])]
     spare = len(values) - len(parts)
@@ -76,7 +76,7 @@ def _chances(series: Sequence[Estimate], values: Floats, cuts: Sequence[int]) ->
     return chances
 
 
-def _within(*sides: Sequence[Estimate]) -> tuple[float, float]:
+def _within(*sides: Sequence[RunFigure]) -> tuple[float, float]:
     """The variance of a step as the runs themselves show it, and its degrees of freedom."""
     variance = sum(fmean(each.variance for each in side) / len(side) for side in sides)
     runs = [each for side in sides for each in side]
