@@ -12,7 +12,6 @@ from captionbench.api.dashboards import write_dashboards
 from captionbench.dashboards.boards import boards
 from captionbench.dashboards.rules import Budget
 from captionbench.dashboards.stack import GRAFANA_VERSION
-from captionbench.scenarios.datasets import load_dataset
 from tests.monitoring.drawn import HERE, bundle, draw, scene
 from tests.support.prometheus import free_port, program, prometheus
 from tests.support.stored_runs import launch_chromium
@@ -33,10 +32,10 @@ def grafana(tmp_path_factory, test_data):
     modules, stack = Path(installed, "node_modules").resolve(), tmp_path_factory.mktemp("stack")
     write_dashboards(stack, Budget())
     bundle(modules, stack / "page")
-    speech = load_dataset(test_data / "speech/librispeech-chapter/aligned.jsonl").clips
+    chapter = test_data / "speech/librispeech-chapter/aligned.jsonl"
     own, *ports = (free_port() for _ in range(4))
     with prometheus(stack / "prometheus/prometheus.yml", ports[0], "5s", ports[1:], own):
-        span = scene.play(stack, ports, speech)
+        span = scene.play(stack, ports, chapter)
         print("Played", span)
         with sync_playwright() as playwright, launch_chromium(playwright) as browser:
             yield SimpleNamespace(

@@ -5,6 +5,7 @@ import time
 from contextlib import ExitStack
 
 from captionbench.api.calibration.audio import calibration_clips, write_dataset
+from captionbench.scenarios.datasets import load_dataset
 from tests.monitoring.test_real_prometheus import write_ward
 from tests.support.captioner import serve_captioner
 from tests.support.command import running
@@ -14,22 +15,24 @@ from tests.support.planted import serve_planted
 from tests.support.prometheus import free_port
 from tests.watch.test_on_air import watching
 
-LENGTH_S = 300
+LENGTH_S = 240
 OUTAGE_S = 60  # of "flaky", at the end
 
 
-def play(folder, ports, speech):
+def play(folder, ports, chapter):
     """A soak of three endpoints, one of a broadcast captioner, and a watch. Gives their span."""
     said, shown = write_ward(folder)
     tones = write_dataset(calibration_clips(6, 10), folder / "tones")
-    video = OnAir.of(speech).video(folder / "news.ts", delay_s=3, lost=(60, 80))
+    video = OnAir.of(load_dataset(chapter).clips).video(
+        folder / "news.ts", delay_s=3, lost=(40, 60)
+    )
     udp = f"udp://127.0.0.1:{free_port()}"
     soak = ("--continuous", "--duration", "1h", "--metrics-port")
     with ExitStack() as stack, ExitStack() as until_the_outage:
         urls = {
             "steady": stack.enter_context(serve_planted(said, delay="400ms", jitter="300ms")),
             "drifting": stack.enter_context(
-                serve_planted(shown, delay="900ms", jitter="600ms", drift="150ms", flicker="10%")
+                serve_planted(shown, delay="900ms", jitter="600ms", drift="150ms", flicker="30%")
             ),
             "flaky": until_the_outage.enter_context(
                 serve_planted(
@@ -43,6 +46,7 @@ def play(folder, ports, speech):
             ),
         }
         ingest, back = stack.enter_context(serve_captioner("planted", "--data", tones, "--hold=4s"))
+        second = stack.enter_context(serve_planted(chapter))  # a model may starve on a busy machine
         commands = [
             running(
                 *(folder / "soak", folder / "labels.toml", "--data", said, *soak, ports[0]),
@@ -56,7 +60,7 @@ def play(folder, ports, speech):
             ),
             watching(
                 *(folder / "watch", f"news={udp}", "--metrics-port", ports[2]),
-                *("--second-recogniser=pocketsphinx", "--option=second.every=1m"),
+                *(f"--second-recogniser=deepgram:{second}", "--option=second.every=1m"),
             ),
             ffmpeg("-re", "-i", video, "-c", "copy", "-f", "mpegts", f"{udp}?pkt_size=1316"),
         ]
