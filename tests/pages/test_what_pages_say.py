@@ -103,7 +103,8 @@ def test_critical_is_everywhere_the_share_of_values_that_were_right(show):
 
 @pytest.mark.slow
 def test_a_broadcasts_headline_owns_up_to_the_stream_delay(show):
-    assert "which itself came 6.01 s late" in show("broadcast").inner_text(".lead")
+    # The hold, a frame of 0.1 s, and 10 ms on the way.
+    assert "which itself came 6.11 s late" in show("broadcast").inner_text(".lead")
 
 
 @pytest.mark.slow

@@ -206,7 +206,8 @@ def hour(folder):
 def broadcast(folder):
     """Captions 2.5 s behind the speech, in media that comes back 6 s late."""
     captioner = Captioner(calibration_clips(2, 6), hold_s=6)
-    play_through(captioner)
+    with ThreadPoolExecutor() as pool:  # Playwright has this thread's event loop
+        pool.submit(play_through, captioner).result()
     info = RunInfo((EndpointInfo("e", "broadcast", returns_media=True),))
     references = [clip.reference for clip in captioner.clips]
     return reported(write_run(folder, references, captioner.log, info))
