@@ -1,7 +1,8 @@
 """The append-only log: JSON Lines, in numbered parts, one series per worker.
 
 A part is closed once the next exists. Only closed parts are compressed, so a crash can tear at
-most the last line of the last part, and that line is ignored. Any other damage is refused.
+most the last line of the last part, and that line is ignored. Any other damage is refused. To show
+a cut at a line's end, each later part opens with the number of lines in the one before.
 """
 
 import gzip
@@ -28,6 +29,15 @@ PART_BYTES = 16 * 2**20
 _RESERVE_BYTES = 256 * 2**10
 
 _decoder: msgspec.json.Decoder[Record] = msgspec.json.Decoder(Record)
+
+
+class _PartBegan(msgspec.Struct, tag="part_began", tag_field="type"):
+    """About the files, and so no record. Older logs lack it."""
+
+    lines_before: int
+
+
+_PART_BEGAN = b'{"type":"part_began"'
 
 
 def _part_path(folder: Path, worker: str, number: int) -> Path:
@@ -60,20 +70,24 @@ class LogWriter:
         self._worker = worker
         self._part_bytes = part_bytes
         self._part = 0
-        self._written = 0
+        self._written = self._lines = 0
         self._broken = False
 
     def write(self, lines: bytes) -> None:
         """Append whole lines. After one failure nothing more is written, to leave no gap."""
         if self._broken or not lines:
             return
+        opening = b""
         if self._written >= self._part_bytes:
+            opening = msgspec.json.encode(_PartBegan(self._lines)) + b"\n"
             self._part += 1
-            self._written = 0
+            self._written, self._lines = 0, 1
+        self._written += len(lines)
+        self._lines += lines.count(b"\n")
         path = _part_path(self._folder, self._worker, self._part)
         try:
             with path.open("ab") as file:
-                self._written += file.write(lines)
+                file.write(opening + lines)
         except OSError as error:
             self._broken = True
             raise HarnessError(
@@ -143,7 +157,7 @@ class _WorkerLog:
         self._folder = folder
         self._worker = worker
         self._offset = 0
-        self._line_number = 0
+        self._line_number = self._lines_before = 0
         self.part = 0
         self.closed_parts: list[Path] = []
 
@@ -158,6 +172,7 @@ class _WorkerLog:
                 return
             self.closed_parts.append(path)
             self.part += 1
+            self._lines_before = self._line_number
             self._offset = self._line_number = 0
 
     def _read(self, path: Path, closed: bool) -> Iterator[Record]:
@@ -167,7 +182,9 @@ class _WorkerLog:
                 while (line := file.readline(LINE_BYTES)).endswith(b"\n"):
                     self._offset += len(line)
                     self._line_number += 1
-                    if not line.isspace():
+                    if self._line_number == 1 and line.startswith(_PART_BEGAN):
+                        self._check_part_before(msgspec.json.decode(line, type=_PartBegan))
+                    elif not line.isspace():
                         yield _decoder.decode(line)
                 if len(line) == LINE_BYTES:
                     raise InputError(f"{path}:{self._line_number + 1}: the line is too long")
@@ -178,6 +195,14 @@ class _WorkerLog:
             raise InputError(f"{path}:{self._line_number}: damaged record ({error})") from error
         except (OSError, EOFError, zlib.error) as error:
             raise InputError(f"{path}: cannot be read ({error})") from error
+
+    def _check_part_before(self, began: _PartBegan) -> None:
+        if began.lines_before != self._lines_before:
+            path = _part_path(self._folder, self._worker, self.part - 1)
+            raise InputError(
+                f"{path if path.exists() else _compressed(path)}: this part of the log has "
+                f"{self._lines_before:,} of its {began.lines_before:,} lines; restore it"
+            )
 
 
 def compress_log(folder: Path) -> None:

@@ -84,6 +84,17 @@ def test_a_damaged_part_that_is_not_the_last_is_refused(folder, name, content, s
         list(folder.records())
 
 
+def test_a_part_that_is_cut_at_a_lines_end_is_refused(folder):
+    writer, part = LogWriter(folder.log, "0", 200), folder.log / "0-000001.jsonl"
+    for tick in TICKS:
+        writer.write(lines(tick))
+    whole = part.read_bytes().splitlines(keepends=True)
+    for kept in range(1, len(whole)):
+        part.write_bytes(b"".join(whole[:kept]))
+        with pytest.raises(InputError, match=f"{part.name}: .* {kept} of its {len(whole)} lines"):
+            list(folder.records())
+
+
 def test_the_twins_that_macos_adds_are_not_part_of_the_log(folder):
     (folder.log / "0-000000.jsonl").write_bytes(lines(*TICKS))
     (folder.log / "._0-000000.jsonl.gz").write_bytes(b"\x00\x05\x16\x07")
