@@ -14,6 +14,7 @@ from captionbench.harness.run.records import CaptionsShown, Noted, Record, Trans
 
 _PATIENCE_S = 600  # retries and rate limits happen within it
 _SLOWEST_REAL_TIME_FACTOR = 10
+_FROZEN = Note("warning", "captionbench stood still during a request, so its time is left out")
 
 
 async def transcribe_lane(seat: Seat, clips: Sequence[SpooledClip]) -> None:
@@ -27,12 +28,15 @@ async def _transcribe(seat: Seat, clip: SpooledClip) -> Transcribed:
     await seat.turns.wait()
     link = Link(target, "", clock, records.append, language=clip.language)
     link.attach(clock.now())
+    times_frozen = _times_frozen(seat)
     try:
         request_s = await _request(seat, clip, link)
     finally:
         link.abort()
 
     notes = tuple(record.note for record in records if isinstance(record, Noted))
+    if _times_frozen(seat) > times_frozen:
+        request_s, notes = None, (*notes, _FROZEN)
     screen = {
         caption.segment: caption
         for record in records
@@ -46,6 +50,13 @@ async def _transcribe(seat: Seat, clip: SpooledClip) -> Transcribed:
     return Transcribed(
         clock.now(), target.label, seat.round.condition, prediction, failure, notes, kind
     )
+
+
+def _times_frozen(seat: Seat) -> int:
+    guard = seat.stage.freezes
+    assert guard
+    guard.beat(seat.stage.clock.now())  # an answer may be the first thing to run after a freeze
+    return guard.times_frozen
 
 
 async def _request(seat: Seat, clip: SpooledClip, link: Link) -> float | None:

@@ -1,4 +1,4 @@
-"""Noticing that this process stood still, so that a soak leaves that time out."""
+"""Noticing that this process stood still, so that a soak or a batch leaves that time out."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
@@ -26,6 +26,7 @@ class FreezeGuard:
         self._worker = worker
         self._log = log
         self._awake_at = now
+        self.times_frozen = 0
         self._asleep_s = seconds_asleep()
         self._playing: dict[str, asyncio.Timeout] = {}
         self._opened: set[str] = set()
@@ -48,7 +49,10 @@ class FreezeGuard:
         since, asleep_s = self._awake_at, seconds_asleep()
         slept_s = asleep_s - self._asleep_s
         self._awake_at, self._asleep_s = now, asleep_s
-        if not self._playing or max(now - since, slept_s) <= FREEZE_S:
+        if max(now - since, slept_s) <= FREEZE_S:
+            return
+        self.times_frozen += 1
+        if not self._playing:
             return
         for stream, deadline in self._playing.items():
             if stream in self._opened:

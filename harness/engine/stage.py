@@ -19,7 +19,7 @@ class Stage:
     clock: Clock
     pacer: Pacer
     log: Callable[[Record], None]
-    freezes: FreezeGuard | None = None  # in a soak
+    freezes: FreezeGuard | None = None  # in a soak or a batch
     _numbers: Iterator[int] = field(default_factory=itertools.count)
 
     def new_stream_id(self) -> str:

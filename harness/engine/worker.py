@@ -50,8 +50,8 @@ class Worker:
         self._targets = targets
         self._output = output
         self._buffer = LogBuffer()
-        is_soak = playback.duration_s is not None
-        guard = FreezeGuard(name, clock.now(), self._buffer.append) if is_soak else None
+        outlives_freezes = playback.duration_s is not None or playback.batch
+        guard = FreezeGuard(name, clock.now(), self._buffer.append) if outlives_freezes else None
         log = guard.log if guard else self._buffer.append
         self._stage = Stage(name, playback, clock, Pacer(clock), log, guard)
         self._ticked_at = clock.now()

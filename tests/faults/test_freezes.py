@@ -96,6 +96,27 @@ def test_a_run_that_cannot_spare_the_time_is_invalid(duration_s):
     assert any("stood still" in reason for reason in summary["invalid_reasons"])
 
 
+class SlowToAnswer(Freezing):
+    """Each request takes 2 s."""
+
+    async def connect(self, listener):
+        connection = await super().connect(listener)
+        close = connection.request_close
+        connection.request_close = lambda: asyncio.get_running_loop().call_later(2, close)
+        return connection
+
+
+def test_a_batch_request_that_spans_a_freeze_has_no_latency():
+    endpoints = {"e": SlowToAnswer(1, for_7_s)}
+    fold = fold_virtual(endpoints, CLIPS, play_virtual(endpoints, CLIPS, batch=True))
+    fold.finish()
+    [row] = (summary := fold.summary())["results"]
+    latency_ms = row["reported"]["latency_ms"]
+    assert (latency_ms["count"], latency_ms["mean"]) == (1, pytest.approx(2000, abs=400))
+    assert summary["valid"] and row["accuracy"]["wer"] == 0
+    assert any("stood still during a request" in each for each in warnings(summary))
+
+
 def test_an_older_log_that_shows_a_freeze_only_in_its_ticks_is_invalid():
     stream = stream_log({0.0: "a"}, {1.3: "one"}, end=2_000)
     log = [
