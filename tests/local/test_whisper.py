@@ -1,4 +1,6 @@
 import json
+import os
+import shutil
 import subprocess
 import sys
 
@@ -169,3 +171,17 @@ def test_a_path_that_does_not_exist_is_not_looked_up_on_the_hub(tmp_path):
 def test_an_utterance_longer_than_the_window_is_refused():
     with pytest.raises(InputError, match="must fit in window_s"):
         whisper.create(EndpointSpec("w", "whisper", options={"max_utterance_s": "31"}))
+
+
+@pytest.mark.parametrize("damaged", ["model.bin", "tokenizer.json"])
+def test_a_damaged_model_names_the_folder_to_delete(decoder, tmp_path, damaged):
+    revision = decoder.settings["revision"]
+    whole = whisper_checkpoint(whisper.DEFAULT_MODEL, lambda _line: None, revision).folder
+    copy = shutil.copytree(whole, tmp_path / "model", copy_function=os.symlink)
+    (copy / damaged).unlink()
+    with (whole / damaged).open("rb") as file:
+        (copy / damaged).write_bytes(file.read(1_000_000))
+    spec = EndpointSpec("whisper", "whisper")
+    with pytest.raises(InputError, match="delete it, and it is made again") as refusal:
+        WhisperDecoder(str(copy), spec, whisper.Options(), lambda _line: None)
+    assert str(copy) in str(refusal.value)
