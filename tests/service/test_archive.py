@@ -1,15 +1,19 @@
 import shutil
+from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 import captionbench
-from captionbench.api.service.archive import begin_day, days_in, keep_within
+from captionbench.api.service.archive import begin_day, days_in, keep_within, size_of
 from captionbench.api.service.closing import close
 from captionbench.api.service.days import ServiceDays
 from captionbench.harness.errors import InputError
 from captionbench.harness.progress import silent
 from captionbench.harness.run.folder import to_json
 from captionbench.harness.run.info import EndpointInfo, RunInfo
+
+STORED_RUN = Path(__file__).parents[1] / "compatibility/format_1/run"
 
 
 def closed_days(out, count):
@@ -53,6 +57,21 @@ def test_only_what_the_service_wrote_is_deleted(tmp_path):
     assert all(file.exists() for file in [*theirs, out / "kept/log/0-000000.jsonl.gz"])
     assert not second.path.exists()
     assert not first.summary_file.exists()
+
+
+def test_every_report_is_counted_and_goes_with_the_log(tmp_path):
+    folder = begin_day(tmp_path, 0)
+    shutil.copytree(STORED_RUN, folder.path, dirs_exist_ok=True)
+    info = folder.read_info()
+    folder.info_file.write_bytes(to_json(replace(info, options=info.options | {"report": True})))
+    folder.summary_file.unlink()
+    [day] = days_in(tmp_path)
+    list(close(day))
+    assert any(folder.path.rglob("*.srt"))
+    files = [path for path in folder.path.rglob("*") if path.is_file()]
+    assert sum(day.sizes()) == pytest.approx(size_of(files), abs=200)  # the ledger has grown
+    keep_within(tmp_path, 0)
+    assert not folder.path.exists()
 
 
 def test_a_folder_whose_log_was_dropped_says_so_when_scored(tmp_path):

@@ -24,6 +24,7 @@ _OF_THE_LOG = (
     ),
     *("log/*-[0-9][0-9][0-9][0-9][0-9][0-9].tmp", "log/reserve", "played.jsonl"),
     *("predictions/*/*/predictions.jsonl", "audio/*.opus", "audio/moments.json"),
+    *("subtitles/*/*/srt/*.srt", "subtitles/*/*/vtt/*.vtt"),
 )
 _DROPPED = "The service's --disk-budget dropped this run's log. summary.json keeps its figures.\n"
 
