@@ -84,7 +84,8 @@ async def _play(seat: Seat, playlist: Playlist, ends_at: float, randoms: Iterato
         was_cut = stream.refusal or stream.was_frozen
         rollover = Note("rollover") if playback.continuous and not was_cut else None
         if stream.refusal:
-            await _pause(seat, seat.retries.not_before, "key_refused", str(stream.refusal))
+            until = min(seat.retries.not_before, ends_at)  # a rest is in no figure
+            await _pause(seat, until, "key_refused", str(stream.refusal))
         if was_cut:
             playlist.resume()
 

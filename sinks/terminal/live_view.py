@@ -19,9 +19,11 @@ from captionbench.harness.run.records import (
     CaptionsShown,
     Connected,
     Failure,
+    LanePaused,
     Noted,
     Record,
     RowsShown,
+    StoodStill,
     StreamEnded,
     StreamOpened,
     Transcribed,
@@ -83,6 +85,10 @@ class LiveView:
             case Failure(stream=stream):
                 self._failures[self._endpoint_of[stream]] += 1
                 self._warn(self._endpoint_of[stream], record.kind, record.message)
+            case LanePaused(why="key_refused"):
+                self._warn(record.endpoint, record.why, f"the key is refused: {record.message}")
+            case StoodStill(length_s=length_s, asleep_s=asleep_s):
+                self._warn("captionbench", "frozen", f"stood still for {length_s + asleep_s:.1f} s")
             case Noted(stream=stream, note=note) if note.kind == "warning":
                 # Each kind of trouble is told, and one that differs only in its numbers is held.
                 kind = "".join(filter(str.isalpha, note.message[:_WARNING_CHARACTERS]))

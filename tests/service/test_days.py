@@ -2,13 +2,18 @@
 
 import asyncio
 import gzip
+import io
 import math
 
 import pytest
+from rich.console import Console
 
 from captionbench.api.service import days
 from captionbench.harness.errors import EndpointError
+from captionbench.harness.run.info import EndpointInfo, RunInfo
+from captionbench.harness.run.records import LanePaused, StoodStill
 from captionbench.scenarios.suites import load_suite
+from captionbench.sinks.terminal.live_view import LiveView
 from tests.support.planted import fold_virtual, planted_endpoint
 from tests.support.virtual_service import World
 from tests.support.virtual_time import play_virtual
@@ -76,6 +81,26 @@ def test_a_rest_is_no_outage_and_an_outage_that_outlasts_it_is_one(tmp_path):
     assert at[40] == at[220] == (1, 1, 0)
     assert at[100][:2] == at[160][:2] == (1, 0)
     assert at[160] == at[170]
+
+
+def test_a_key_is_refused_only_for_as_long_as_the_probes_last(tmp_path):
+    world = World(tmp_path, refusals=[(0, math.inf)], probe="20s/60s", audio=False)
+    world.live(0, 230)
+    [row] = world.rows()
+    assert row["key_refused"] == {"count": 1, "total_s": pytest.approx(4 * 20, abs=1)}
+
+
+def test_a_soak_says_at_once_that_its_key_is_refused_or_that_it_stood_still():
+    console = Console(file=io.StringIO())
+    view = LiveView(console, RunInfo((EndpointInfo("e", "e"),), soak=True))
+    for at in (1, 2):
+        view.record(LanePaused(at, "0", "e", "clean", 0, "key_refused", "HTTP 401"))
+    view.record(LanePaused(3, "0", "e", "clean", 0, "rest"))
+    view.record(StoodStill(4, "0", 7))
+    assert console.file.getvalue().splitlines() == [
+        "   1.0 s  e: the key is refused: HTTP 401",
+        "   4.0 s  captionbench: stood still for 7.0 s",
+    ]
 
 
 def test_an_outage_goes_on_through_midnight(tmp_path):
