@@ -65,8 +65,9 @@ def test_it_is_in_the_reports(changed):
     page, markdown = (
         (changed["cwd"] / f"polite/report.{end}").read_text() for end in ("html", "md")
     )
-    assert '<td>kept</td><td class="number">100.0%</td>' in page.partition("<h3>Manners</h3>")[2]
-    assert "| kept | 100.0% |" in markdown.partition("## Manners")[2]
+    cells = 'of the pleases were shown</td><td class="number">100.0%</td>'
+    assert cells in page.partition("<h3>Manners</h3>")[2]
+    assert "| kept | of the pleases were shown | 100.0% |" in markdown.partition("## Manners")[2]
 
 
 def test_compare_knows_which_way_is_better(changed):
