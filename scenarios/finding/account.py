@@ -31,6 +31,7 @@ class Account:
         self._unfound_in_a_row = 0
         self._misfits: list[Misfit] = []
         self._last_gap = Span(-math.inf, -math.inf)
+        self._absences: list[Span] = []
 
     @property
     def delay_s(self) -> float | None:
@@ -43,6 +44,14 @@ class Account:
     @property
     def is_misfit(self) -> bool:
         return self._run.is_misfit
+
+    def leave(self, at_s: float) -> None:
+        """Any captions from now until `rejoin` go on without us."""
+        recent = (span for span in self._absences if span.end > at_s - 2 * REMEMBERED_S)
+        self._absences = [*recent, Span(at_s, math.inf)]
+
+    def rejoin(self, at_s: float) -> None:
+        self._absences = [Span(span.start, min(span.end, at_s)) for span in self._absences]
 
     def close(self, words: Sequence[SoughtWord], found: Mapping[int, FoundWord]) -> None:
         """These will be sought no more."""
@@ -69,6 +78,8 @@ class Account:
         self._unfound = [each for each in self._unfound if each.word.shown_at > since - 15]
         unfound = [*self._unfound, *(self._unplaced(w, self.delay_s, math.inf) for w in still_open)]
         found_until = self._found[-1].end if self._found else since
+        if self._run.fits_nothing:
+            self._extend_misfit(unfound)
         decided = until if is_last else max(until - _UNDECIDED_S, found_until)
         # When a stream ends, the captions for its last speech are still to come.
         decided = min(decided, max(now - max(self.delays_s, default=0), found_until))
@@ -76,7 +87,7 @@ class Account:
         first = frame_at(since + _UNDECIDED_S * 3)
         speech = self._sound.spoken(first, frame_at(until))
         whole, parts = [], []
-        for gap in gaps_in(speech, first, self._found, unfound):
+        for gap in gaps_in(speech, first, [*self._found, *self._due_while_absent()], unfound):
             last, end = self._last_gap, min(gap.end, decided)
             # The first moments of one may be only the error in `decided`.
             if end > (last.end if gap.start <= last.end else gap.start + _SURE_S):
@@ -85,6 +96,17 @@ class Account:
                 whole.append(self._last_gap)
         misfits += self.screens.frozen(whole, self.delay_s or 0.0, now)
         return parts, misfits
+
+    def _due_while_absent(self) -> list[Span]:
+        """Nobody knows whether this speech had captions."""
+        least_s, most_s = min(self.delays_s, default=0), max(self.delays_s, default=0)
+        return [Span(span.start - most_s, span.end - least_s) for span in self._absences]
+
+    def _extend_misfit(self, unfound: Sequence[UnfoundWord]) -> None:
+        """Words beside a misfit that could not be judged, or not yet, excuse no speech either."""
+        after_s = self._found[-1].end if self._found else -math.inf
+        for each in unfound:
+            each.fits_nothing |= each.room.start >= after_s and not each.word.may_be_sung
 
     def _pass_over(self, words: Sequence[SoughtWord], delay_s: float | None, by_s: float) -> None:
         for word in words:

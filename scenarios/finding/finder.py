@@ -15,7 +15,14 @@ from threadpoolctl import ThreadpoolController
 from captionbench.harness.audio import Samples
 from captionbench.harness.findings import FoundWord
 from captionbench.harness.reference import bare_language
-from captionbench.harness.run.records import Examined, Record, RowsShown, SpeechHeard
+from captionbench.harness.run.records import (
+    Connected,
+    Disconnected,
+    Examined,
+    Record,
+    RowsShown,
+    SpeechHeard,
+)
 from captionbench.scenarios.finding.account import REMEMBERED_S, Account
 from captionbench.scenarios.finding.beyond_chance import (
     EARLIEST_S,
@@ -26,6 +33,8 @@ from captionbench.scenarios.finding.open_words import OpenWords, SoughtWord
 from captionbench.scenarios.finding.seeking import sightings
 from captionbench.scenarios.finding.sound import IS_SPEECH, Flags, HeldSound, frame_at, spans_of
 from captionbench.scenarios.word_times.hearing import FRAMES_PER_S
+from captionbench.scenarios.word_times.phone_model import phone_model
+from captionbench.scenarios.word_times.pronunciation import is_english
 
 # In frames.
 _WINDOW = 2000
@@ -75,12 +84,16 @@ class WordFinder:
     def __init__(self, stream: str, language: str = "en", *, is_joined: bool = False) -> None:
         self._stream = stream
         self._language = bare_language(language)
+        self._is_joined = is_joined
         self._sound = HeldSound(is_joined)
         self._words = OpenWords(self._language)
         self._account = Account(self._sound, self._language)
         self._examined: int | None = None  # the frame until which
         self._speech_told: int | None = None
         self._has_tried = False  # the next window, at the usual delay
+        # Loading these stops every thread, so it is done before a live stream is opened.
+        phone_model()
+        is_english("ready")
 
     def hear(self, start: float, samples: Samples) -> None:
         """At `SAMPLE_RATE`, and in order. There may be holes."""
@@ -88,8 +101,13 @@ class WordFinder:
 
     def see(self, record: Record) -> None:
         self._words.see(record)
-        if isinstance(record, RowsShown):
-            self._account.screens.see(record)
+        match record:
+            case RowsShown():
+                self._account.screens.see(record)
+            case Disconnected() if self._is_joined:
+                self._account.leave(record.at)
+            case Connected():
+                self._account.rejoin(record.at)
 
     def advance(self, now: float) -> list[Finding]:
         """All the captions until `now` have been given."""

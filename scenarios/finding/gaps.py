@@ -18,7 +18,7 @@ from captionbench.scenarios.word_times.hearing import FRAMES_PER_S
 
 _FRAMES_A_BYTE = 7  # of UTF-8, so that a Chinese character lasts as long as three letters
 _REACH_FRAMES = 800  # as far as a word of a long caption lies from its middle
-_LONGEST_PAUSE_S = 2.5
+_LONGEST_PAUSE_S = 3.5  # so that any 5 s with the least speech are one gap, wherever it lies
 _LEAST_S = ((3.0, 2.0), (4.0, 1.5))  # either length, with that much speech in it
 
 

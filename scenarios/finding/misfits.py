@@ -31,6 +31,7 @@ class UnfoundRun:
         self._texts: deque[tuple[str, ...]] = deque(maxlen=_REMEMBERED_WORDS)
         self._told_until = -math.inf
         self._found = 0
+        self.fits_nothing = False  # its words are known to be of no speech here
 
     @property
     def is_misfit(self) -> bool:
@@ -48,7 +49,7 @@ class UnfoundRun:
     def end(self, found_text: str) -> list[Misfit]:
         misfits = self.misfits()
         self._texts.append(plain(found_text))
-        self._words, self._told_until = [], -math.inf
+        self._words, self._told_until, self.fits_nothing = [], -math.inf, False
         self._found += 1
         return misfits
 
@@ -59,8 +60,9 @@ class UnfoundRun:
             return []
         times = [each.word.shown_at for each in new]
         start, end = min(times), max(times)
+        self.fits_nothing = kind != "other_language"  # which may be a translation
         for each in new:
-            each.fits_nothing = kind != "other_language"  # which may be a translation
+            each.fits_nothing = self.fits_nothing
         start = self._told_until if start - self._told_until < _GOES_ON_S else start
         self._told_until = end
         example = " ".join(each.word.text for each in new[:_EXAMPLE_WORDS])

@@ -13,7 +13,7 @@ from captionbench.harness.reference import Reference, bare_language
 from captionbench.scenarios.spoken_words import spoken_words
 from captionbench.scenarios.word_times.fit import Timing, judged
 
-_METHOD_VERSION = 5  # raise it when alignment changes, or the cache keeps the old times
+_METHOD_VERSION = 6  # raise it when alignment changes, or the cache keeps the old times
 _MOST_REPORTS = 20
 _LEAST_REPORTED_S = 60
 _NAMED_CLIPS = 10

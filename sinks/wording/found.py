@@ -71,6 +71,11 @@ def sound_troubles(row: Row) -> Iterator[str]:
             f"only {written(share, 'share')} of the shown words were found in the sound, so the "
             "delay may not be that of the rest; check the language and the sound track"
         )
+    elif share == 0 and not row["misfit"]["count"]:
+        yield (
+            "no shown word was found in the sound, so gaps and misfits may have been missed; "
+            "check the language and the sound track"
+        )
 
 
 def spell_tables(summary: Summary) -> list[Table]:

@@ -12,8 +12,11 @@ from captionbench.harness.display import DisplayRow
 from captionbench.harness.findings import Span, overlap_s
 from captionbench.harness.reference import Word
 from captionbench.harness.run import records
+from captionbench.scenarios import finding
 from captionbench.scenarios.finding import SAMPLE_RATE, WordFinder
+from captionbench.scenarios.finding.gaps import gaps_in
 from captionbench.scenarios.suites import load_suite
+from tests.support.hosted import chords
 
 
 @cache
@@ -34,12 +37,6 @@ def talk(seconds, skipped=0):
         if skipped <= word.start and word.end < skipped + seconds
     ]
     return join(held)[skipped * SAMPLE_RATE :][: seconds * SAMPLE_RATE], words
-
-
-def chords(seconds):
-    t = np.arange(seconds * SAMPLE_RATE) / SAMPLE_RATE
-    notes = sum(np.sin(2 * np.pi * hz * t) for hz in (110, 220, 277, 330))
-    return (0.05 * notes * np.exp(-3 * (t % 0.5))).astype(np.float32)
 
 
 def one_by_one(timed):
@@ -96,13 +93,32 @@ def test_five_seconds_with_no_captions_are_a_gap_and_music_is_not():
     assert heard and all(each.at - each.end < 2 for each in heard)
 
 
+def test_a_gap_goes_on_through_a_long_pause():
+    speech = np.zeros(1000, bool)
+    speech[100:260] = speech[560:610] = True
+    assert list(gaps_in(speech, 0, [], [])) == [Span(1.0, 6.1)]
+    assert not list(gaps_in(speech, 0, [Span(4.0, 4.2)], []))
+
+
+def test_speech_whose_captions_were_due_while_the_channel_was_down_is_no_gap():
+    samples, words = talk(14)
+    shown = one_by_one((w.end + 6, w.text) for w in words if w.end + 6 < 14)
+    down = [records.Disconnected(14, "s", 14)]
+    found = Findings(samples, shown + down, after_s=20, is_joined=True)
+    assert median(found.delays_s) == pytest.approx(6, abs=0.05)
+    assert not found.gaps
+
+
 def test_another_passages_captions_get_no_delay_and_are_a_misfit():
     samples, words = talk(24)
     others = talk(40, skipped=30)[1]
     timed = [(word.end + 2, other.text) for word, other in zip(words, others, strict=False)]
+    assert timed[-1][0] > 24  # so it might be of sound that we lack, and cannot be judged
     found = Findings(samples, one_by_one(timed))
     assert not found.words
     assert {misfit.kind for misfit in found.misfits} == {"other_programme"}
+    spoken_s = overlap_s(found.speech, Span(0, 24))
+    assert sum(overlap_s(found.speech, gap) for gap in found.gaps) == pytest.approx(spoken_s)
 
 
 def test_a_late_revision_is_timed_only_if_the_sound_bears_it_out():
@@ -124,6 +140,14 @@ def test_pieces_go_on_through_silence_and_a_day_with_no_sound():
     assert len(pieces) < 10
     assert [100, *(piece.end for piece in pieces)] == [*(piece.start for piece in pieces), 86_430]
     assert not any(piece.speech or piece.gaps for piece in pieces)
+
+
+def test_the_models_are_loaded_before_any_sound_comes(monkeypatch):
+    loaded = []
+    monkeypatch.setattr(finding.finder, "phone_model", lambda: loaded.append("phones"))
+    monkeypatch.setattr(finding.finder, "is_english", lambda _: loaded.append("dictionary"))
+    WordFinder("s")
+    assert loaded == ["phones", "dictionary"]
 
 
 def test_captions_with_no_sound_at_all_find_nothing():

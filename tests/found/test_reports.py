@@ -80,6 +80,11 @@ def test_a_delay_that_rests_on_few_words_is_flagged():
     assert [each for each in remarks.warnings(summary) if "only 9.8% of the shown words" in each]
 
 
+def test_no_gap_and_no_misfit_are_flagged_where_no_word_was_found():
+    summary = score_channel(channel_log(60, unfound=lambda at: True)).summary
+    assert [each for each in remarks.warnings(summary) if "gaps and misfits may have been" in each]
+
+
 def test_an_export_states_no_count_that_needs_a_transcript(run):
     (row,) = statement(watch_info(), captionbench.score(run).summary, ())["results"]
     assert (row["basis"], row["uncaptioned_speech"]["count"]) == ("no transcript", 1)

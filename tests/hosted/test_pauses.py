@@ -11,7 +11,7 @@ from captionbench.harness.errors import EndpointError
 from captionbench.harness.machine.speech_detector import SpeechDetector
 from captionbench.streamers.hosted.pauses import PauseOptions, utterances
 from captionbench.streamers.hosted.recogniser import RecogniserStreamer
-from tests.support.hosted import read_16k, silence
+from tests.support.hosted import chords, read_16k, silence
 
 USUAL = PauseOptions()
 
@@ -42,6 +42,16 @@ def test_the_detector_on_frames_agrees_with_faster_whispers_on_the_whole_clip(tw
     detector = SpeechDetector()
     live = [chance for frame in frames(twice) for _, chance in detector.judge(frame)]
     assert live[:-1] == pytest.approx(whole[:-1], abs=1e-4)  # theirs spoils the last chunk
+
+
+def test_a_hoarse_voice_is_heard_after_music(test_data):
+    voice, music = read_16k(test_data / "speech/spontaneous/cold_corpus.flac")[:160_000], chords(12)
+    voice, music = voice * (0.05 / voice.std()), music * (0.035 / music.std())
+    sound = join([music, voice + music[: len(voice)] / 4])
+    found = ended(frames(sound))
+    assert found[0].start_s > 11.5
+    assert sum(len(each.speech) for each in found) > 0.7 * len(voice)
+    assert [each.start_s for each in ended([sound])] == [each.start_s for each in found]
 
 
 def test_a_pause_ends_an_utterance_which_holds_all_of_the_speech(phrase, twice):

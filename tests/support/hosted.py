@@ -78,6 +78,12 @@ def silence(seconds):
     return np.zeros(round(seconds * 16_000), np.float32)
 
 
+def chords(seconds):
+    t = np.arange(seconds * 16_000) / 16_000
+    notes = sum(np.sin(2 * np.pi * hz * t) for hz in (110, 220, 277, 330))
+    return (0.05 * notes * np.exp(-3 * (t % 0.5))).astype(np.float32)
+
+
 async def play_once(spec, samples):
     """The traits of a new endpoint, and what it showed of one stream."""
     endpoint = create_endpoint(spec)
