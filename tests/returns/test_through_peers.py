@@ -291,9 +291,10 @@ def test_live_subtitles_from_shaka_packager(tmp_path, text):
             print(f"{times}\n{word(second)}\n\n{filler}\n", file=cues, flush=True)
             time.sleep(1)
         events.wait_for(lambda so_far: "W7" in dict(delays_s(so_far[:])))
-    # At first its master playlist names only some of the renditions, so we may join twice.
-    found = delays_s(events)[-4:]
-    assert [delay_s for _, delay_s in found] == pytest.approx([DELAY_S] * 4, abs=0.003)
+    # The last cue may be ahead of its sound, and the beeps repeat.
+    found = delays_s(events)[:8]
+    assert [text for text, _ in found] == [word(second) for second in range(8)]
+    assert [delay_s for _, delay_s in found] == pytest.approx([DELAY_S] * 8, abs=0.003)
     assert not of_kind(events, Trouble)
     assert of_kind(events, ReturnedScreen)[-1].arrived
 
