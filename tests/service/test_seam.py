@@ -27,7 +27,9 @@ INFO = RunInfo((EndpointInfo("tv", "watch", "watched"),), soak=True, no_transcri
 
 def channel_log(delay_s):
     names = map("".join, product("bdfgklmnprstvz", "aeiou", "bdgk", "o"))
-    words = [Word(name, 12 + n * 0.7, 12.5 + n * 0.7) for n, name in enumerate(names)]
+    numbers = ["2:30", "25", "mg", "Dr.", "$60"]  # which are read by the language's own rules
+    names = (each for at, name in enumerate(names) for each in [name, *numbers * (at % 25 == 1)])
+    words = [Word(name, 12 + n * 0.7, 12.5 + n * 0.7) for n, name in enumerate([*names][:280])]
     log = [records.WorkerStarted(0, "0"), records.StreamOpened(0, "tv", "0", "tv", CLEAN)]
     log.append(records.Connected(0, "tv", 0.1, 0))
     log += [
@@ -75,10 +77,13 @@ def test_no_word_is_lost_or_counted_twice_at_midnight(delay_s, seam_s):
     assert seam.is_settled.is_set()
     parts = [counts(msgspec.json.Decoder(records.Record).decode_lines(day)) for day in days]
     assert all(part[0] for part in parts)
+    found = sum(len(each.words) for each in whole if isinstance(each, records.Examined))
+    assert sum(part[0] for part in parts) == found
     assert list(map(sum, zip(*parts, strict=True))) == pytest.approx(counts(whole))
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(900)
 def test_a_watch_as_a_service_finds_the_same_words_as_one_without_midnights(tmp_path, monkeypatch):
     programme = OnAir.of([*load_suite("demo").clips] * 8, tail_s=10)
     screens = list(programme.screens(3.0))
@@ -107,6 +112,6 @@ def test_a_watch_as_a_service_finds_the_same_words_as_one_without_midnights(tmp_
     _, *whole = words("whole", report=False)
     folders, *divided = words("divided", service=True)
     assert folders > 2
-    assert divided[:2] == whole[:2]
-    assert divided[2] == pytest.approx(whole[2], rel=0.005)  # a repeated word may align otherwise
-    assert whole[0] > 500
+    assert divided == whole
+    found, _, timed = whole
+    assert timed == found > 500

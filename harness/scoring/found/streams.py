@@ -78,6 +78,8 @@ class FoundStreams:
         opened = watch.opened
         stream = self._streams[opened.stream]
         watch.begin(is_watched=opened.endpoint in self._watched)
+        # Captions are read long before their clip's words have been found.
+        watch.screen.reader = self._reader_of(self._info.language)
         stream.watch, stream.right_now = watch, RightNow(opened.at)
         stream.spells = StreamSpells(self._results, opened, watch.lane)
         stream.waiting.open(opened, watch.is_watched)
@@ -141,6 +143,8 @@ class FoundStreams:
         elif isinstance(record, records.ClipScheduled):
             reference = self._reference_of(waiting.opened.condition, record.clip)
             waiting.schedule(record, reference.duration_s or 0.0)
+            assert stream.watch
+            stream.watch.screen.reader = self._reader_of(reference.language)
         else:
             stream.right_now.see(record)
             waiting.hold(record)
@@ -164,7 +168,6 @@ class FoundStreams:
             if waiting.is_watched:
                 name = f"{opened.endpoint} at {clock(clip.start + self._results.windows.offset_s)}"
                 about = replace(about, id=name, duration_s=end - clip.start)
-            watch.screen.reader = self._reader_of(about.language)
             watch.schedule_found(clip, about, words, spells.take_until(end))
         limit = waiting.limit
         while waiting.held and waiting.held[0].at <= limit:

@@ -43,7 +43,7 @@ class FoundWatch(StreamWatch):
         timed = tuple(Word(w.text, (w.start - zero) / pace, (w.end - zero) / pace) for w in words)
         text = join_words(word.text for word in words)
         reference = replace(about, text=text, words=timed, has_text=False, markup=None)
-        playing = FoundClip(self._clips, clip, reference, phrases_of(reference))
+        playing = FoundClip(self._clips, clip, reference, phrases_of(reference, self.screen.reader))
         playing.shown_at, playing.sought = [word.shown_at for word in words], sought
         self.programme.clips.append(playing)
         self._clips += 1

@@ -142,16 +142,25 @@ class Phrase(NamedTuple):
     is_timed: bool  # or its times only say about where it stands
 
 
-def phrases_of(reference: Reference) -> list[Phrase]:
+def phrases_of(reference: Reference, as_captions: Reader | None = None) -> list[Phrase]:
+    """Words that were taken from the captions must be read as those are, or "25" is not "25"."""
     if reference.words is None:
         return _evenly_spread(reference)
     words = reference.words
     said = ((at, word) for at, word in enumerate(words) if word.basis != "unspoken")
     written = [(at, part) for at, word in said for part in written_words(word.text)]
     phrases: list[Phrase] = []
-    for token in spoken_tokens([part for _, part in written], reference.language):
-        first, last = written[token.start][0], written[token.stop - 1][0]
-        tokens: tuple[str, ...] = (token.text,)
+    parts = [part for _, part in written]
+    read = (
+        as_captions.tokens(parts, 0, 0)
+        if as_captions
+        else [
+            (each.text, each.start, each.stop) for each in spoken_tokens(parts, reference.language)
+        ]
+    )
+    for text, begins, stops in read:
+        first, last = written[begins][0], written[stops - 1][0]
+        tokens: tuple[str, ...] = (text,)
         if phrases and first < phrases[-1].words.stop:
             begun = phrases.pop()
             tokens = begun.tokens + tokens
