@@ -6,6 +6,8 @@ import pytest
 
 from captionbench.api.calibration.audio import calibration_clips
 from captionbench.harness.run import records
+from captionbench.harness.run.info import CLEAN, EndpointInfo, RunInfo
+from captionbench.harness.scoring.fold import Fold
 from captionbench.harness.scoring.rows import incidents
 from tests.support.channels import between, channel_log, score_channel
 from tests.support.logs import final, score_clip, score_log, spoken, stream_log, worker_log
@@ -78,6 +80,17 @@ def test_the_longest_are_listed_however_the_logs_interleave(monkeypatch):
 def test_a_watched_channel_has_gaps_and_drops_and_no_count_of_words():
     row = score_channel(channel_log(200, lost=between(40, 60), down=between(99, 130))).row
     assert brief(row) == [("gap", 40, 20, None), ("outage", 100, 31, None)]
+
+
+def test_a_freeze_counts_once_however_many_channels_tell_of_it():
+    endpoints = tuple(EndpointInfo(label, "watch", "watched") for label in "abc")
+    fold = Fold(RunInfo(endpoints, soak=True, no_transcript=True), {})
+    for label in "abc":
+        fold.feed(records.StreamOpened(0, label, label, label, CLEAN))
+        fold.feed(records.StoodStill(5, label, 12, 0, label))
+    fold.finish()
+    harness = fold.summary()["harness"]
+    assert (harness["freezes"], harness["frozen_s"]) == (1, 12)
 
 
 def test_a_freeze_of_ours_does_not_lengthen_a_channels_outage():

@@ -117,6 +117,7 @@ def test_a_stream_that_drops_keeps_its_delay_by_every_way_that_captions_come(cha
         assert row["uncaptioned_speech"]["count"] == 0 and row["found"]["share"] > 0.85
 
 
+@pytest.mark.timeout(400)
 def test_a_watch_that_is_frozen_blames_no_channel(chapter, tmp_path):
     video = chapter.video(tmp_path / "news.ts", DELAY_S)
     with mediamtx(tmp_path) as server, published(video, url := server.rtmp("news")):
@@ -131,7 +132,9 @@ def test_a_watch_that_is_frozen_blames_no_channel(chapter, tmp_path):
     rows = rows_by_endpoint(summary)
     print({label: row["latency_ms"]["settled"] for label, row in rows.items()})
     assert status == 0
+    assert summary["harness"]["freezes"] == 1
+    assert summary["harness"]["frozen_s"] == pytest.approx(12, abs=1)
     for row in rows.values():
-        assert {each["kind"] for each in row["incidents"]} == {"harness_frozen"}
+        assert [each["kind"] for each in row["incidents"]] == ["harness_frozen"]
         delays_ms = [row["latency_ms"]["settled"][part] for part in ("mean", "p90")]
         assert delays_ms == pytest.approx([DELAY_S * 1000] * 2, abs=500)

@@ -111,6 +111,8 @@ class WatchedStream:
                         "late and sound may be lost; watch fewer channels in one process"
                     )
                 _give(arrival, came, clock, channel)
+            for freeze in pulse.take_freezes():  # it may have been busy from then until the end
+                channel.freeze(freeze.length_s, freeze.asleep_s)
 
     @contextmanager
     def _read(self) -> Iterator[None]:

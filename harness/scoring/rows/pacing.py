@@ -1,5 +1,7 @@
 """How well the harness kept time, which decides whether a run is valid."""
 
+from collections import Counter
+
 from captionbench.harness.run.info import ScoringSettings
 from captionbench.harness.run.records import FREEZE_S, LATENESS_STEP_S, StoodStill, Tick
 from captionbench.harness.scoring.distribution import Distribution
@@ -37,7 +39,8 @@ class Pacing:
         self.cpu_share: dict[str, float] = {}  # the latest, by worker
         self.lost_workers = 0
         self.run_s = 0.0
-        self.freezes = self.frozen_ms = 0
+        self._freezes: Counter[str | None] = Counter()  # by watched channel, if any
+        self._frozen_ms: Counter[str | None] = Counter()
         self._left_out_ms = self._paced_ms = 0
         self._settings = settings
         self._windows = windows
@@ -46,9 +49,14 @@ class Pacing:
         self._peak_cpu_share: float | None = None
         self._shortfalls = Messages()
 
+    @property
+    def frozen_ms(self) -> int:
+        """The channels of a watch share one process, and each tells of the same freeze."""
+        return max(self._frozen_ms.values(), default=0)
+
     def add_freeze(self, frozen: StoodStill, is_left_out: bool) -> None:
-        self.freezes += 1
-        self.frozen_ms += round((frozen.length_s + frozen.asleep_s) * 1000)
+        self._freezes[frozen.stream] += 1
+        self._frozen_ms[frozen.stream] += round((frozen.length_s + frozen.asleep_s) * 1000)
         if not is_left_out:
             self.invalidate(
                 f"captionbench itself stood still for {frozen.length_s:.1f} s, "
@@ -111,7 +119,7 @@ class Pacing:
             "peak_cpu_share": self._peak_cpu_share,
             "lost_workers": self.lost_workers,
             "run_s": round(self.run_s, 3),
-            "freezes": self.freezes,
+            "freezes": max(self._freezes.values(), default=0),
             "frozen_s": self.frozen_ms / 1000,
             "window_s": self._windows.length_s,
             "windows": self._windows.of_harness(),
