@@ -72,10 +72,13 @@ class Laps:
                     return raise_signal(SIGINT)
 
     def _wait_until_scored(self, played_s):
-        while played_s > 0:
-            if Samples(self._client.get(self._page).text)("examined_seconds_total") >= played_s:
-                return
+        # The page is refreshed only as records come, so it may stop short while we wait.
+        examined_s, moved_at = 0, time.monotonic()
+        while examined_s < played_s and time.monotonic() - moved_at < 10:
             time.sleep(0.2)
+            now_s = Samples(self._client.get(self._page).text)("examined_seconds_total")
+            if now_s != examined_s:
+                examined_s, moved_at = now_s, time.monotonic()
 
     def findings(self):
         """What the real finder gives in each second of one lap."""
