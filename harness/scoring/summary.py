@@ -250,6 +250,7 @@ class IncidentEntry(TypedDict):
     stream: str | None  # None if it struck all the streams of a worker
     words_lost: int | None  # None with no transcript
     cause: str
+    unrecovered: bool  # an outage that no caption followed, so its length is only until the end
 
 
 class FoundFigures(TypedDict):

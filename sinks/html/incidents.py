@@ -1,9 +1,9 @@
 """Incidents on the page: the playings in which they began, and their marks on the time charts."""
 
 from collections.abc import Hashable, Sequence
-from heapq import nlargest
 from typing import Any, Generic, TypeVar
 
+from captionbench.harness.scoring.rows.incidents import longest_of_each_kind
 from captionbench.harness.scoring.summary import Row
 from captionbench.harness.scoring.verdicts import ClipVerdict, IncidentMark
 from captionbench.sinks.wording.incidents import Listed, rows_with_incidents
@@ -30,7 +30,9 @@ class IncidentPlaces(Generic[_Excerpt]):
         if len(self._places) <= 4 * LISTED:
             return set()
         before = self.excerpts()
-        kept = nlargest(2 * LISTED, self._places.items(), key=lambda item: item[1][1].length_s)
+        kept = longest_of_each_kind(
+            self._places.items(), 2 * LISTED, lambda at: (at[1][1].kind, at[1][1].length_s)
+        )
         self._places = dict(kept)
         return before - self.excerpts()
 
@@ -58,6 +60,6 @@ def shades(rows: Sequence[Row], unit_s: float) -> list[dict[str, Any]]:
             "fillcolor": colour,
             "line": {"color": colour, "width": 1},
         }
-        for each in nlargest(LISTED, found, key=lambda each: each["length_s"])
+        for each in longest_of_each_kind(found, LISTED, lambda i: (i["kind"], i["length_s"]))
         for colour in ["#d9dfe6" if each["kind"] == "harness_frozen" else "#f8d5d2"]
     ]

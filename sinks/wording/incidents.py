@@ -3,10 +3,10 @@
 from collections.abc import Container, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
-from heapq import nlargest
 
 from captionbench.harness.plain_text import clock, counted
 from captionbench.harness.scoring.row_paths import overall_rows
+from captionbench.harness.scoring.rows.incidents import longest_of_each_kind
 from captionbench.harness.scoring.summary import IncidentEntry, Row, Summary
 from captionbench.sinks.wording.remarks import NOT_JUDGED
 from captionbench.sinks.wording.summary_tables import namer
@@ -32,7 +32,7 @@ def longest_incidents(summary: Summary, most: int, kinds: Container[str] = KINDS
     """In order of time."""
     rows = rows_with_incidents(overall_rows(summary))
     found = [(row, each) for row in rows for each in row["incidents"] if each["kind"] in kinds]
-    longest = nlargest(most, found, key=lambda listed: listed[1]["length_s"])
+    longest = longest_of_each_kind(found, most, lambda at: (at[1]["kind"], at[1]["length_s"]))
     return sorted(longest, key=lambda listed: listed[1]["start_s"])
 
 
@@ -53,16 +53,26 @@ def incident_table(summary: Summary, listed: Sequence[Listed], started: str = ""
             "Cause": incident["cause"],
         }
         lost = incident["words_lost"]
-        length = f"{incident['length_s']:,.1f} s"
+        length = _length(incident)
         return words, {"Length": length, "Words lost": "" if lost is None else f"{lost:,}"}
 
     total = sum(row["incident_count"] for row in rows_with_incidents(rows))
     note = f"Times are into the run, which was {run_extent(summary)}."
-    note += f" The JSON summary has more, of {total:,} in all." * (total > len(listed))
+    if total > len(listed):
+        note += f" These are {len(listed):,} of {total:,}, the longest of each kind."
+        note += " The JSON summary has more."
     title = "Incidents" if summary["valid"] else f"Incidents, {NOT_JUDGED}"
     table = Table.of(title, (cells(*each) for each in listed), note)
     meaning = "never captioned; words that only came late are not counted"
     return replace(table, meanings={"Words lost": meaning})
+
+
+def _length(incident: IncidentEntry) -> str:
+    """Outside a soak a stream ends when it fails, and no time passes in its outage."""
+    length = f"{incident['length_s']:,.1f} s"
+    if not incident.get("unrecovered"):
+        return length
+    return "never ended" if incident["length_s"] < 0.05 else f"{length}, never ended"
 
 
 def run_extent(summary: Summary) -> str:

@@ -32,7 +32,7 @@ def test_an_outage_that_outlasts_the_reconnection_is_no_stall_as_well():
     assert row["stalls"]["count"] == 0
     assert row["incidents"] == [
         {"kind": "outage", "start_s": 4.5, "length_s": 11.75, "stream": "s"}
-        | {"words_lost": 11, "cause": "closed with 1011"}
+        | {"words_lost": 11, "cause": "closed with 1011", "unrecovered": False}
     ]
 
 

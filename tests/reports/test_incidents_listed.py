@@ -7,7 +7,11 @@ import pytest
 from rich.console import Console
 
 from captionbench.api.stored.score import score
+from captionbench.harness.run import records
+from captionbench.harness.scoring.rows import incidents
 from captionbench.sinks.terminal.summary import print_summary
+from captionbench.sinks.wording.incidents import incident_table, longest_incidents
+from tests.support.logs import final, score_clip
 from tests.support.pages import channel, troubled
 
 
@@ -33,3 +37,22 @@ def test_markdown_gives_the_time_of_day_the_stream_and_the_cause(soak):
 
 def test_a_channels_gap_can_be_played(tmp_path):
     assert "> incident 1</span>" in channel(tmp_path / "run").read_text()
+
+
+def test_long_stalls_do_not_crowd_out_short_outages(soak, monkeypatch):
+    summary = score(soak).summary
+    table = incident_table(summary, longest_incidents(summary, 4))
+    assert sorted(table.column("Kind")) == ["Outage", "Outage", "Stall", "Stall"]
+    assert "These are 4 of 8" in table.note
+    monkeypatch.setattr(incidents, "LISTED_INCIDENTS", 2)
+    [row] = score(soak).summary["results"]
+    assert sorted(each["kind"] for each in row["incidents"]) == ["outage", "stall"]
+
+
+@pytest.mark.parametrize(("end", "length"), [(2.5, "never ended"), (9.5, "7.0 s, never ended")])
+def test_an_outage_that_no_caption_followed_does_not_pass_for_a_short_one(end, length):
+    drop = records.Failure(2.5, "s", "dropped", "closed with 1011")
+    shown = {1.25: final("one")}
+    summary = score_clip("one two three four", shown, drop, end=end, outcome="failed").summary
+    table = incident_table(summary, longest_incidents(summary, 8))
+    assert [*table.column("Length"), *table.column("Words lost")] == [length, "3"]

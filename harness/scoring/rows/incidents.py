@@ -1,8 +1,9 @@
 """What went wrong, when, and on which stream: a row's longest incidents."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from heapq import nsmallest
-from typing import Literal
+from itertools import chain, islice, zip_longest
+from typing import Literal, TypeVar
 
 from captionbench.harness.plain_text import shortened
 from captionbench.harness.scoring.figures import Figure, Figures
@@ -14,6 +15,19 @@ IncidentKind = Literal["outage", "stall", "gap", "misfit", "harness_frozen"]
 
 FIGURES = (Figure("incident_count", "number", "Incidents, of which `incidents` lists the longest"),)
 
+_Item = TypeVar("_Item")
+
+
+def longest_of_each_kind(
+    items: Iterable[_Item], most: int, kind_and_length: Callable[[_Item], tuple[str, float]]
+) -> list[_Item]:
+    """The kinds take turns. A stall lasts seconds by definition, and would crowd out outages."""
+    by_kind: dict[str, list[_Item]] = {}
+    for item in sorted(items, key=lambda item: -kind_and_length(item)[1]):
+        by_kind.setdefault(kind_and_length(item)[0], []).append(item)
+    turns = chain.from_iterable(zip_longest(*(by_kind[kind] for kind in sorted(by_kind))))
+    return list(islice((item for item in turns if item is not None), most))
+
 
 @dataclass(eq=False)
 class Incident:
@@ -23,6 +37,7 @@ class Incident:
     cause: str
     words_lost: int | None
     length_ms: int = 0
+    unrecovered: bool = False
 
     @property
     def place(self) -> tuple[int, str, str, str]:
@@ -36,6 +51,7 @@ class Incident:
             "stream": self.stream,
             "words_lost": self.words_lost,
             "cause": self.cause,
+            "unrecovered": self.unrecovered,
         }
 
 
@@ -67,4 +83,5 @@ class Incidents:
         return {"incident_count": self._count, "incidents": [each.listed() for each in in_order]}
 
     def _longest(self) -> list[Incident]:
-        return nsmallest(LISTED_INCIDENTS, self._kept, key=lambda i: (-i.length_ms, i.place))
+        in_order = sorted(self._kept, key=lambda incident: incident.place)
+        return longest_of_each_kind(in_order, LISTED_INCIDENTS, lambda i: (i.kind, i.length_ms))

@@ -128,7 +128,8 @@ class Lane:
             self._outage_since = None
 
     def end(self) -> None:
-        if self._outage_since is not None:
+        if self._outage and self._outage_since is not None:
+            self._outage.incident.unrecovered = True
             self._health.recovery.add(None)
             self._outage_since = None
 
