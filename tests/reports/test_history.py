@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from captionbench.api.running.scenario import read_scenario
 from captionbench.api.service.archive import Day, Ledger
@@ -12,10 +13,10 @@ from captionbench.api.stored.score import score
 from captionbench.harness.errors import InputError
 from captionbench.harness.run import records
 from captionbench.harness.run.folder import RunFolder, to_json
-from captionbench.harness.run.info import DatasetInfo, ScoringSettings
+from captionbench.harness.run.info import DatasetInfo, EndpointInfo, ScoringSettings
 from captionbench.harness.scoring.differences import paired
 from captionbench.harness.scoring.differences.steps import RunFigure, steps
-from tests.support.stored_runs import after, clips, nightly_run
+from tests.support.stored_runs import after, clips, nightly_run, stored_run
 
 DELAY = "latency_ms.settled.p50"
 RELEASED = Path(__file__).parents[1] / "compatibility" / "format_1" / "run"
@@ -103,6 +104,31 @@ def test_unlike_runs_have_lines_of_their_own_and_unsound_ones_none(tmp_path):
     why = {run["run"]: run["left_out"] for run in found["runs"] if run["left_out"]}
     assert why.keys() == {"night-5", "night-6", "night-7"}
     assert why["night-5"].startswith("invalid: ")
+
+
+@pytest.mark.parametrize(
+    ("aspect", "unlike"),
+    [
+        ("timeline", {"endpoints": (EndpointInfo("asr", "t", frame_ms=20, returns_media=True),)}),
+        ("mode", {"no_transcript": True}),
+        ("frame length", {"endpoints": (EndpointInfo("asr", "t", frame_ms=100),)}),
+        ("word times", {"references": [replace(c, word_times="pocketsphinx") for c in clips(2)]}),
+    ],
+)
+def test_runs_that_are_timed_in_another_way_are_kept_apart(tmp_path, aspect, unlike):
+    nightly_run(tmp_path, 1, after(1), clips(2))
+    nightly_run(tmp_path, 2, after(1), **{"references": clips(2)} | unlike)
+    one, other = history(tmp_path)["series"]
+    assert one["shared"][aspect] != other["shared"][aspect]
+
+
+def test_endpoints_that_keep_their_own_frame_lengths_share_their_charts(tmp_path):
+    endpoints = EndpointInfo("a", "t", frame_ms=20), EndpointInfo("b", "t", frame_ms=100)
+    for day in (1, 2):
+        info = {"endpoints": endpoints, "started": f"2026-03-0{day}"}
+        stored_run(tmp_path / str(day), clips(2), {"a": after(1), "b": after(1)}, **info)
+    [series] = history(tmp_path)["series"]
+    assert {each["endpoint"] for each in series["figures"]} == {"a", "b"}
 
 
 def test_a_released_run_is_scored_afresh_and_without_its_log_keeps_its_own_scorer(tmp_path):

@@ -37,7 +37,7 @@ def after(delay_s, wrong=()):
 
 
 def stored_run(
-    path, references, endpoints, conditions=("clean",), *, audio=False, lanes=1, also=(), **info
+    path, references, endpoints, /, conditions=("clean",), *, audio=False, lanes=1, also=(), **info
 ):
     """An endpoint is a function from a reference and a condition to {time: caption}."""
     streams, t0 = [], 0.0

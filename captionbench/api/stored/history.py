@@ -32,6 +32,7 @@ from captionbench.sinks.html.links import REPORT_FILE
 from captionbench.sinks.wording.run_facts import mode_of
 
 _DEPTH = 3  # as in runs/2026-03/nightly-14/run
+_FRAMES = "frame length"
 
 _Aspects = tuple[tuple[str, str], ...]
 _Dots = dict[tuple[str, str], list[Dot]]  # by endpoint and figure
@@ -78,7 +79,8 @@ def read_history(
             for path, found in estimates(row, clips.side(row), seed=0).items():
                 own.setdefault((row["endpoint"], path), []).append(Dot(run, found))
     conditions = dict.fromkeys(dict(aspects)["condition"] for aspects in dots)
-    return RunHistory(sorted(runs, key=_when), _series(dots), explain_conditions(list(conditions)))
+    series = _series(_joined_if_frames_are_steady(dots))
+    return RunHistory(sorted(runs, key=_when), series, explain_conditions(list(conditions)))
 
 
 def _when(run: PastRun) -> tuple[str, str]:
@@ -160,6 +162,8 @@ def _aspects(info: RunInfo, summary: Summary, row: Row) -> dict[str, str]:
     chosen = sorted([*options.get("clip", ()), *options.get("subset", ())])
     chosen += [f"{k} {options[k]}" for k in ("track", "channel") if options.get(k) is not None]
     returned = row.get("timeline") == "returned"
+    frames = (each.frame_ms for each in info.endpoints if each.label == row["endpoint"])
+    sources = row["word_times"]["clips_by_source"].keys() - {"untimed"}
     return {
         "condition": row["condition"],
         "speech": row["speech"],
@@ -167,6 +171,8 @@ def _aspects(info: RunInfo, summary: Summary, row: Row) -> dict[str, str]:
         "mode": mode_of(info),
         "streams at once": str(options.get("streams", 1) * options.get("jobs", 1)),
         "timeline": "the returned stream's" if returned else "arrival",
+        _FRAMES: "".join(f"{ms} ms" for ms in frames if ms),
+        "word times": ", ".join(sorted(sources)),
         "normaliser": summary["normaliser"] + ", literal" * bool(settings.get("literal")),
         "scorer": f"version {summary['scorer']}",
         "horizon": f"{settings.get('horizon_s', info.scoring.horizon_s):g} s",
@@ -175,6 +181,17 @@ def _aspects(info: RunInfo, summary: Summary, row: Row) -> dict[str, str]:
         ),
         "search for critical values": "on" if settings.get("find_critical") else "off",
     }
+
+
+def _joined_if_frames_are_steady(dots: dict[_Aspects, _Dots]) -> dict[_Aspects, _Dots]:
+    """Endpoints that each keep a frame length of their own still share their charts."""
+    frames = {(label, dict(aspects)[_FRAMES]) for aspects, own in dots.items() for label, _ in own}
+    if len(frames) > len({label for label, _ in frames}):
+        return dots
+    joined: dict[_Aspects, _Dots] = {}
+    for aspects, own in dots.items():
+        joined.setdefault(tuple(each for each in aspects if each[0] != _FRAMES), {}).update(own)
+    return joined
 
 
 def _series(dots: dict[_Aspects, _Dots]) -> list[RunSeries]:
