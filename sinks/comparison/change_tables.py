@@ -111,8 +111,8 @@ def verdict_of(rise: float) -> str:
 
 def clip_change(clip: ChangedClip) -> str:
     counts = {"errors": clip.errors, f"words later than {HEADLINE_S} s": clip.late}
-    return ", ".join(
-        f"{name} {_from_to(each)}" for name, each in counts.items() if each and each.rise
+    return "; ".join(
+        f"{name}: {_from_to(each)}" for name, each in counts.items() if each and each.rise
     )
 
 

@@ -97,12 +97,12 @@ def _heading(curve: Curve, varied: Varied) -> Heading:
     )
 
 
-def curve_table(curve: Curve, heading: str = "") -> Table:
+def curve_table(curve: Curve, heading: str) -> Table:
     name = namer([_unconditioned(curve, row) for point in curve.points for row in point.rows])
     rows = (
         (
             {
-                heading or curve.setting: f"{point.value:g}",
+                heading: f"{point.value:g}",
                 "Result": _result(curve, point),
                 "Run": point.run,
             }

@@ -49,6 +49,8 @@ def history_chart(
     words = figure.words if figure.words and figure.headline else figure.meaning
     description = f"{words[:1].upper()}{words[1:]}. {str(figure.better).capitalize()} is better."
     description += " A dotted line marks a clear change." * bool(changed)
+    if any(dot.estimate.interval is None for each in drawn for dot in each.dots):
+        description += " A run with no bar has too few clips or windows for an interval."
     if len(courses) > len(drawn):
         description += f" The first {len(drawn)} of {len(courses)} endpoints are drawn."
     return chart(

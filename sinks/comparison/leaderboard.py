@@ -23,7 +23,7 @@ from captionbench.sinks.wording.difference_tables import difference_cells
 from captionbench.sinks.wording.glossary import Glossary
 from captionbench.sinks.wording.outcome import Rival, contest, failing_endpoints, gate_badges
 from captionbench.sinks.wording.run_facts import date_in_words, tags_in_words
-from captionbench.sinks.wording.standings import HOW_RANKED
+from captionbench.sinks.wording.standings import with_how_ranked
 from captionbench.sinks.wording.table import Table
 
 # In turn, since neighbours in rank lie close together.
@@ -53,7 +53,7 @@ def ranking_table(comparison: Comparison, *, dated: bool = False) -> Table:
         ({"#": str(rank or "not judged")} | name(entry), entry.row)
         for rank, entry in comparison.ranking()
     )
-    return replace(summary_tables.headline_table("Ranking", rows), note=HOW_RANKED)
+    return with_how_ranked(summary_tables.headline_table("Ranking", rows))
 
 
 def contrast_table(contrast: Contrast) -> Table:
@@ -94,6 +94,8 @@ def write_leaderboard(comparison: Comparison, out: Path) -> list[Path]:
     page = stem.with_suffix(".html")
     links = {each.name: link_to(each.report, page, "leaderboard") for each in comparison.entries}
     rows = [entry.row for entry in leading]
+    ranking = ranking_table(comparison, dated=True)
+    are_runs = any(each.report for each in comparison.entries)  # files have no reports to link to
     audio = PageAudio()
     sections = [changes_section(each, contrast_table(each), audio) for each in comparison.contrasts]
     pages = write_findings(
@@ -103,7 +105,7 @@ def write_leaderboard(comparison: Comparison, out: Path) -> list[Path]:
         glossary=Glossary(comparison.conditions, comparison.shared.get("normaliser", "")),
         charts=[*_delay_against_accuracy(rows, links), *on_time_curve(rows)],
         tables=[
-            _linked(ranking_table(comparison, dated=True), links),
+            _linked(ranking, links) if are_runs else ranking,
             summary_tables.requirements(comparison.checks),
         ],
         tables_above=2,

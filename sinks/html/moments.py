@@ -44,8 +44,9 @@ def moments(clip: ClipVerdict, outcomes: Sequence[WordOutcome], start: float) ->
         # One wrong word of a critical value would be listed twice.
         elif wrong and not any(m.at_s - 0.01 <= at_s < end and len(run) < 4 for m, end in critical):
             found.append(_wrong(run, at_s))
-    if clip.failure:
-        outages = [mark.clip_s for mark in clip.incidents if mark.kind == "outage"]
+    outages = [mark.clip_s for mark in clip.incidents if mark.kind == "outage"]
+    # A failure between two clips is named in both, though it may have cost the first nothing.
+    if clip.failure and (outages or found or not outcomes):
         lost = [outcome for outcome in outcomes if outcome.said and outcome.said.lost]
         last_s = max((each.said.end - start for each in outcomes if each.said), default=0)
         at_s = outages[0] if outages else lost[0].start - start if lost else last_s

@@ -162,6 +162,8 @@ def _unread(row: Row, text: Written, reading_speed: float) -> Reading:
     layout = row["screen"]["layout"]
     where = "rows as delivered" if layout == DELIVERED else f"on a screen of {layout}"
     shortest = f"; 5% of all that left were up for {text['screen.shown_ms.p5']} or less"
+    if row["screen"]["shown_ms"]["p5"] == 0:
+        shortest = "; 5% or more of all that left were gone at once"
     still_up = 1 - (row["screen"]["shown_ms"]["count"] or 0) / row["screen"]["words"]
     flattered = f"; {still_up:.0%} were still up as a stream ended, and count as read"
     return Reading(

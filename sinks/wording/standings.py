@@ -1,16 +1,24 @@
 """The order in which endpoints are listed, and what their ranks mean."""
 
+from dataclasses import replace
+
 from captionbench.harness.run.info import CLEAN
 from captionbench.harness.scoring.declared import declaration
 from captionbench.harness.scoring.differences.paired import LEAST_CLIPS
 from captionbench.harness.scoring.differences.ranking import RANKED_BY
 from captionbench.harness.scoring.row_paths import figures, has_transcript, identity, overall_rows
 from captionbench.harness.scoring.summary import Ranked, Row, Summary
+from captionbench.sinks.wording.table import Table
 
-HOW_RANKED = (
-    "Ranked by on-time share, then spoken WER, delay and final delay. Endpoints that do not "
-    f"clearly differ share a rank, and under {LEAST_CLIPS} clips no difference is clear."
-)
+
+def with_how_ranked(ranking: Table) -> Table:
+    is_timed = "On time" in ranking.header
+    by = "on-time share, then spoken WER, delay and final delay" if is_timed else "spoken WER"
+    note = (
+        f"Ranked by {by}. Endpoints that do not clearly differ share a rank, "
+        f"and under {LEAST_CLIPS} clips no difference is clear."
+    )
+    return replace(ranking, note=note)
 
 
 def place_of(row: Row, summary: Summary) -> Ranked | None:

@@ -23,7 +23,7 @@ from captionbench.sinks.wording.doubts import doubtful_stretches, passages
 from captionbench.sinks.wording.found import spell_tables
 from captionbench.sinks.wording.remarks import NOT_JUDGED
 from captionbench.sinks.wording.scorecard import Written
-from captionbench.sinks.wording.standings import HOW_RANKED, in_order, rank_of
+from captionbench.sinks.wording.standings import in_order, rank_of, with_how_ranked
 from captionbench.sinks.wording.table import Table
 
 Cells = dict[str, str]
@@ -69,7 +69,7 @@ def headline_table(title: str, rows: Iterable[tuple[Cells, Named]]) -> Table:
         meanings |= {
             name: text.replace("right", "found") for name, text in _HEADLINE_MEANINGS.items()
         }
-    meanings = _HEADLINE_MEANINGS | meanings | {"Failed": "streams"}
+    meanings = _HEADLINE_MEANINGS | meanings | {"Failed": "the streams that ended on a failure"}
     meanings[_WER_COLUMN] = "; ".join([meanings[_WER_COLUMN], *_lost_words(named)])
     return replace(table, meanings=meanings)
 
@@ -100,7 +100,7 @@ def overview(summary: Summary) -> Table:
         return headline_table("Results, not judged since the run is invalid", named)
     if not summary["ranking"]:
         return headline_table("Results", named)
-    return replace(headline_table("Endpoints, the best first", named), note=HOW_RANKED)
+    return with_how_ranked(headline_table("Endpoints, the best first", named))
 
 
 def vocabulary(summary: Summary) -> Table:

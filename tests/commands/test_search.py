@@ -4,14 +4,19 @@ import json
 from dataclasses import dataclass
 
 import pytest
+import typer
 
 from captionbench.api.running.job import Job, new_folder_path
+from captionbench.api.search.bisection import SearchOutcome
 from captionbench.api.search.capacity import find_capacity
 from captionbench.api.search.sweep import sweep
 from captionbench.api.stored.result import Result
+from captionbench.cli.findings import show_finding
 from captionbench.harness.errors import InputError
+from captionbench.harness.run.curve import read_curve
 from captionbench.harness.run.info import ScoringSettings
 from captionbench.harness.scoring.fold import empty_row
+from tests.support import pages
 from tests.support.command import captionbench
 from tests.support.planted import serve_planted, timed_dataset
 
@@ -98,3 +103,11 @@ def test_a_real_sweep_finds_the_delay_at_which_captions_become_late(tmp_path):
         )
     curve = json.loads(done.stdout)
     assert (curve["last_holding"], curve["first_failing"]) == (600, 1100)
+
+
+def test_the_terminal_names_what_a_sweep_varied_and_its_unit(tmp_path, capsys):
+    pages.sweep(tmp_path)
+    with pytest.raises(typer.Exit):
+        show_finding(SearchOutcome(read_curve(tmp_path), tmp_path, True), as_json=False)
+    printed = capsys.readouterr().out
+    assert "Signal-to-noise" in printed and "(dB)" in printed

@@ -101,3 +101,11 @@ def test_a_freeze_of_ours_does_not_lengthen_a_channels_outage():
     scored = score_channel(log)
     assert brief(scored.row) == [("outage", 100, 24, None), ("harness_frozen", 110, 7, None)]
     assert scored.summary["valid"]
+
+
+@pytest.mark.parametrize(("back_s", "lost"), [(5.0, 1), (5.5, 2)])
+def test_a_missing_word_of_which_only_the_end_was_sent_is_lost_to_the_outage(back_s, lost):
+    drop = records.Failure(4.5, "s", "dropped", "closed"), records.Disconnected(4.5, "s", 4.5)
+    back = records.Connected(back_s, "s", 0.1, back_s)
+    row = score_clip(" ".join(WORDS[:9]), shown([0, 1, 2, 3, 6, 7, 8]), *drop, back).row
+    assert [each["words_lost"] for each in row["incidents"]] == [lost]

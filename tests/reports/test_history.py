@@ -158,3 +158,11 @@ def test_days_whose_logs_were_dropped_share_a_line_with_the_rest(tmp_path):
     assert changes(found)[DELAY] == ["night-4"]
     assert all(point["low"] is not None for point in found["series"][0]["figures"][0]["points"])
     assert found["runs"][-1]["left_out"] == "the service has not closed it yet"
+
+
+def test_a_chart_says_why_its_runs_have_no_interval(tmp_path):
+    for count in (2, 10):
+        for day in (1, 2):
+            nightly_run(tmp_path / str(count), day, after(1), clips(count))
+        page = rebuild_reports(tmp_path / str(count))[0].read_text()
+        assert ("too few clips or windows for an interval" in page) == (count < 10)

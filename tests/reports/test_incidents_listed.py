@@ -9,9 +9,10 @@ from rich.console import Console
 from captionbench.api.stored.score import score
 from captionbench.harness.run import records
 from captionbench.harness.scoring.rows import incidents
+from captionbench.sinks.html.excerpts import excerpts
 from captionbench.sinks.terminal.summary import print_summary
 from captionbench.sinks.wording.incidents import incident_table, longest_incidents
-from tests.support.logs import final, score_clip
+from tests.support.logs import final, score_clip, score_log, spoken, stream_log, worker_log
 from tests.support.pages import channel, troubled
 
 
@@ -56,3 +57,13 @@ def test_an_outage_that_no_caption_followed_does_not_pass_for_a_short_one(end, l
     summary = score_clip("one two three four", shown, drop, end=end, outcome="failed").summary
     table = incident_table(summary, longest_incidents(summary, 8))
     assert [*table.column("Length"), *table.column("Words lost")] == [length, "3"]
+
+
+def test_a_drop_between_two_clips_is_one_worst_moment():
+    drop = records.Failure(2.5, "s", "dropped", "closed"), records.Disconnected(2.5, "s", 2.5)
+    shown = {2.25: final("one two"), 5.25: final("four")}
+    log = stream_log({0: "a", 3: "b"}, shown, *drop, records.Connected(4, "s", 0.1, 4))
+    clips = score_log([spoken("one two"), spoken("three four", "b")], worker_log(log)).clips
+    parts = [part for clip in clips for part in excerpts(clip, clip.captioned.showing, 30)]
+    failed = [each for part in parts for each in part.moments if each.what.startswith("Failed")]
+    assert [each.said for each in failed] == ["three"]

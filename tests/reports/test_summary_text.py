@@ -103,3 +103,8 @@ def test_of_many_endpoints_the_best_and_the_two_worst_are_given_in_full(tmp_path
     text = printed(captionbench.score(stored_run(tmp_path / "run", clips(2), endpoints)).summary)
     assert "the best and the two worst of 5" in text
     assert re.findall(r"^(e\d).*\n +On time", text, re.MULTILINE) == ["e1", "e4", "e5"]
+
+
+def test_words_that_a_burst_pushed_off_the_screen_are_said_to_be_gone_at_once():
+    text = " ".join(f"word{letter}" for letter in "abcdefghijklmnopqrst")
+    assert "were gone at once" in words(printed(score_clip(text, {20.5: final(text)}).summary))

@@ -6,7 +6,7 @@ from captionbench.api.stored.compare import compare
 from captionbench.harness.errors import InputError
 from captionbench.harness.scoring.differences import paired
 from captionbench.harness.scoring.differences.changed import Counts, HowMany
-from captionbench.sinks.comparison.change_tables import error_kinds
+from captionbench.sinks.comparison.change_tables import clip_change, error_kinds
 from tests.support.logs import spoken
 from tests.support.pages import DOSE
 from tests.support.stored_runs import after, clips, stored_run
@@ -52,6 +52,7 @@ def test_the_clips_words_and_values_that_changed_are_named_the_worst_first(tmp_p
 def test_a_clip_that_only_got_later_is_named(tmp_path):
     (clip,) = changes(tmp_path, clips(1), after(1), after(3)).contrasts[0].changes.clips
     assert (clip.errors, clip.late) == (Counts(0, 0), Counts(0, 4))
+    assert clip_change(clip) == "words later than 2 s: 0 to 4"
     assert {word.mark for word in clip.passage.candidate} == {"late"}
 
 
@@ -78,6 +79,13 @@ def test_files_of_one_name_are_ranked_under_the_names_of_their_folders(table, cl
     printed = cli("compare", "--references", table("refs.jsonl", SAID), *files, "--json").stdout
     board = json.loads(printed)["leaderboard"]
     assert [(each["rank"], each["endpoint"]) for each in board] == [(1, "large-v3.1"), (2, "small")]
+
+
+def test_a_leaderboard_of_transcripts_speaks_of_no_timing_and_no_reports(table, cli, tmp_path):
+    files = table("refs.jsonl", SAID), table("a.jsonl", SAID), table("b.jsonl", SAID)
+    cli("compare", "--references", *files, "--out", tmp_path / "board")
+    page = (tmp_path / "board" / "leaderboard.html").read_text()
+    assert "Ranked by spoken WER." in page and "no report of its own" not in page
 
 
 def test_wer_is_split_into_kinds_that_add_up(table, cli):

@@ -44,7 +44,7 @@ def rebuild_reports(
     if len(paths) == 1 and Path(paths[0], CURVE_FILE).is_file():
         curve = read_curve(Path(paths[0]))
         with writing_into(out or Path(paths[0])) as folder:
-            return write_curve_report(curve, _varied(curve), Path(paths[0]), folder)
+            return write_curve_report(curve, varied_in(curve), Path(paths[0]), folder)
     root = Path(paths[0]) if len(paths) == 1 else None
     is_folder = root and root.is_dir() and not RunFolder(root).info_file.is_file()
     if root and is_folder and (runs := list(runs_in(root))):
@@ -61,7 +61,7 @@ def rebuild_reports(
         return _write(source, folder, None, require, every_stream)
 
 
-def _varied(curve: Curve) -> Varied:
+def varied_in(curve: Curve) -> Varied:
     conditions = [row["condition"] for point in curve.points for row in point.rows]
     if curve.kind == "capacity":
         return Varied("streams at once")

@@ -42,6 +42,7 @@ from captionbench.harness.scoring.timing.tokens import Phrase, Reader, plain
 from captionbench.harness.scoring.verdicts import ClipVerdict, WordVerdict
 
 ENDED_BY_US = ("stopped", "refused", "frozen")
+_ROUNDING_S = 0.001
 
 
 class StreamWatch:
@@ -259,6 +260,7 @@ class StreamWatch:
         for link in self._links:
             if link.was_sent(word.start, word.end):
                 cut_off = link.failed and word.end > link.right_until
+                cut_off |= word.start < link.audio_from - _ROUNDING_S  # only its end was sent
                 return nothing_in_its_place and (cut_off or self._stalls.covers(word.end))
         # A caption file has no connection to lose.
         return bool(self._links or self._failure or self.lane.in_outage)
