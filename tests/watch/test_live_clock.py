@@ -9,6 +9,7 @@ from captionbench.api.watching.live import screens_by_arrival
 from captionbench.api.watching.live_clock import LiveClock
 from captionbench.harness.captions import Caption
 from captionbench.harness.display import Display, DisplayRow
+from captionbench.harness.findings import FoundWord
 from captionbench.harness.run import records
 from captionbench.streamers.feeds.media.events import (
     NOTHING_YET,
@@ -202,3 +203,15 @@ def test_captions_that_waited_out_our_freeze_are_not_timed_by_their_arrival():
     watch.play(range(12, 20), 0, from_s=12)
     assert not watch.log(records.CaptionsShown | records.Failure)
     assert list(watch.ear.heard) == [*range(5), *range(15, 19)]
+
+
+def test_a_word_whose_caption_came_after_we_stepped_out_is_not_timed():
+    watch = Watch(own_captions=False)
+    watch.take(0, BEGAN)
+    watch.play(range(5), 0, from_s=0)
+    watch.clock.thaw(11.5, 7, 0)
+    times = {"before": (1, 3), "across": (4, 18), "after": (16, 18)}
+    words = tuple(FoundWord(text, end - 0.5, end, shown) for text, (end, shown) in times.items())
+    watch.channel.add(records.Examined(0, "news", 0, 20, words))
+    [examined] = watch.log(records.Examined)
+    assert [word.text for word in examined.words] == ["before", "after"]

@@ -51,6 +51,7 @@ class Channel:
         self._sound: deque[tuple[float, Samples]] = deque()
         self._shown: deque[Shown] = deque()
         self._reasons: deque[str] = deque(maxlen=_MOST_REASONS)  # of this outage
+        self._stepped_out: deque[float] = deque(maxlen=_MOST_REASONS)
         self._log(records.WorkerStarted(0.0, worker))
         self._log(records.StreamOpened(0.0, label, worker, label, CLEAN))
 
@@ -105,6 +106,7 @@ class Channel:
     def step_out(self) -> None:
         """Leave the stream by our own fault, which is no outage."""
         self._shown.clear()  # they are ahead of the sound, which will not come
+        self._stepped_out.append(self.now)
         self._disconnect()
         self._flush()
 
@@ -145,6 +147,10 @@ class Channel:
             self._log(records.Disconnected(self.now, self.label, self.now))
 
     def _log(self, record: Record) -> None:
+        if isinstance(record, records.Examined) and (away := self._stepped_out):
+            # The time that we were away would be part of such a word's delay.
+            fair = (w for w in record.words if not any(w.end <= at < w.shown_at for at in away))
+            record = replace(record, words=tuple(fair))
         self._buffer.append(record)
         for follower in self._followers:
             follower.see(record)
