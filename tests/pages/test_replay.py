@@ -96,7 +96,9 @@ def test_going_back_after_a_jump_returns_to_the_list_and_pauses(show):
 def test_after_leaving_and_going_back_the_chosen_clip_is_the_one_that_plays(show):
     page = show("duel")
     page.select_option("#excerpt", label="c2 (clean)")
-    page.get_by_role("link", name="Details").click()
+    details = page.get_by_role("link", name="Details")
+    # At once, since a busy browser may leave the page before any later event.
+    assert details.evaluate("link => (link.click(), history.state?.excerpt)") is not None
     page.goto("about:blank")
     page.go_back()
     page.click("#play")

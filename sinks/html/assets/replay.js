@@ -217,6 +217,7 @@
 
   function onTravel() {
     pause();
+    remember(); // A link within the page makes a new entry, which has no state.
     const button = jumpedFrom;
     jumpedFrom = null;
     setTimeout(() => button?.focus()); // After the browser has scrolled, perhaps to an anchor.
@@ -231,7 +232,6 @@
   byId("replay").onkeydown = step;
   addEventListener("DOMContentLoaded", syncAudio);
   addEventListener("popstate", onTravel);
-  addEventListener("hashchange", remember);
   addEventListener("pagehide", pause);
   for (const button of document.querySelectorAll("button.jump")) button.onclick = () => jump(button);
   const before = history.state?.excerpt in excerpts ? history.state : { excerpt: picker.value };
