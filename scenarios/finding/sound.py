@@ -29,6 +29,7 @@ _BLOCK_FRAMES = 96  # a whole number of the detector's chunks too
 _BLOCK_SAMPLES = _BLOCK_FRAMES * FRAME_SAMPLES
 _JITTER_SAMPLES = FRAME_SAMPLES  # a block that begins this near the last one's end follows it
 _LEVELLED_BLOCKS = 20
+_RESTART_BLOCKS = 2
 _CONTEXT_FRAMES = 100
 _LEAST_POWER = 1e-10
 _HOLE_S, _HOLES = 2.0, 16
@@ -145,9 +146,14 @@ class HeldSound:
             self._listen(block)
 
     def _listen(self, block: int) -> None:
-        samples = self._samples[block]
+        samples, first = self._samples[block], block * _BLOCK_FRAMES
         self._peaks.append(float(np.abs(samples).max()))
         gain = np.float32(0.7 / max(*self._peaks, 1e-3))  # the detector misses quiet speech
+        lead_in = first - _BLOCK_FRAMES // 2, first
+        # Sooner than the detector would by itself, which loses faint talkers; `spoken` bars music.
+        if block % _RESTART_BLOCKS == 0 and _read(self._detected, *lead_in).mean() < IS_SPEECH:
+            self._detector = SpeechDetector()
+            self._detector.judge(_read(self._samples, *lead_in, FRAME_SAMPLES) * gain)
         self._detected[block] = by_frame(self._detector.judge(samples * gain), len(samples))
         self._powers[block] = frame_powers(samples)
 
