@@ -151,8 +151,8 @@ async def test_lcyt_is_understood_with_its_heartbeats_and_batches():
         beat = sender.heartbeat()
         sender.send("good evening<br>and welcome")
         sender.heartbeat()
-        sender.construct("one")
-        sender.construct("two")
+        for text in ("one", "two"):  # the times that lcyt makes up for a batch may overflow
+            sender.construct(text, datetime.now(UTC).isoformat())
         sender.send_batch()
         return beat
 

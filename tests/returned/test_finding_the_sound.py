@@ -135,9 +135,10 @@ def test_other_speech_by_the_same_voice_is_never_placed(speech):
     assert "cannot be found in what we played" in told[0]
 
 
-def test_only_the_last_minutes_are_kept():
+def test_of_what_has_come_back_only_the_last_minutes_are_kept():
     played, second = Played(1, RATE, 0.0), to_pcm(np.random.default_rng(0).normal(0, 0.1, RATE))
     for _ in range(KEPT_S + 20):
         played.add(second)
+        played.returned_s = played.length_s
     assert not played.at(10, RATE).any()
     assert played.at(30, RATE).any()

@@ -105,7 +105,7 @@ def test_a_sweep_sets_one_number_and_keeps_the_rest():
     assert chain.with_setting("noise.snr", 2.5) == parse_stress(
         "noise:street,snr=2.5+overlap:snr=20+codec:mp3"
     )
-    assert chain.number("kbps") == Number(6, 160, "kbps")
+    assert chain.number("kbps") == Number(6, 160, "kbps", name="bit rate")
     for key, value, message in (
         ("snr", 5, "could be noise.snr or overlap.snr"),
         ("rt60", 1, "choose from noise.snr"),
