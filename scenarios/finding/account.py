@@ -15,6 +15,7 @@ from captionbench.scenarios.finding.sound import HeldSound, frame_at
 REMEMBERED_S = 100.0
 _RECENT_WORDS = 20
 _SURE_S = 2.0
+_BREAK_S = 5.0
 _LOST_AFTER_WORDS = 30  # none of which was found: then the last delay vouches for nothing
 _UNDECIDED_S = 5.0  # after the last word found, which captions that are still open may be for
 
@@ -115,8 +116,13 @@ class Account:
             self._unfound_in_a_row += 1
             about_s = word.shown_at if unfound.about_s is None else unfound.about_s
             could_be = Span(about_s - (LATEST_S if unfound.about_s is None else 1), about_s)
-            if not (word.may_be_sung or self._sound.may_lack(could_be)):
+            if not (word.may_be_sung or self._sound.may_lack(could_be) or self._is_at_break(word)):
                 self._run.add(unfound, self._sound.is_clear(about_s))
+
+    def _is_at_break(self, word: SoughtWord) -> bool:
+        """Around a drop or a freeze, a server may give old captions again, or splice two rows."""
+        at = word.shown_at
+        return any(span.start - _BREAK_S <= at <= span.end + _BREAK_S for span in self._absences)
 
     def _unplaced(self, word: SoughtWord, delay_s: float | None, by_s: float) -> UnfoundWord:
         room = Span(self._found[-1].end if self._found else -math.inf, by_s)

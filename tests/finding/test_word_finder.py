@@ -109,6 +109,17 @@ def test_speech_whose_captions_were_due_while_the_channel_was_down_is_no_gap():
     assert not found.gaps
 
 
+def test_captions_that_come_again_as_a_channel_is_rejoined_are_no_misfit():
+    samples, words = talk(24)
+    timed = [(word.end + 2, word.text) for word in words]
+    before = [each for each in timed if each[0] < 14]
+    again = [(15.0, text) for _, text in before[-20:]]
+    shown = one_by_one([*before, *again, *(each for each in timed if each[0] > 15)])
+    break_ = [records.Disconnected(14, "s", 14), records.Connected(15, "s", 0, 15)]
+    found = Findings(samples, sorted(break_ + shown, key=lambda each: each.at), is_joined=True)
+    assert found.words and not found.misfits
+
+
 def test_another_passages_captions_get_no_delay_and_are_a_misfit():
     samples, words = talk(24)
     others = talk(40, skipped=30)[1]

@@ -4,7 +4,7 @@ import json
 import signal
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import pytest
 
@@ -46,20 +46,19 @@ def published(video, url, *how):
 
 
 def test_the_alert_fires_within_30_s_of_the_captions_loss(chapter, tmp_path):
-    lost, port = (25, chapter.length_s), free_port()
+    lost, port = (40, chapter.length_s), free_port()
     video = chapter.video(tmp_path / "news.ts", DELAY_S, lost)
     last_caption_s = max(at for at, *_ in chapter.captioned(DELAY_S, lost))
     write_dashboards(tmp_path, Budget())
-    with (
-        mediamtx(tmp_path) as server,
-        prometheus(tmp_path / "prometheus/prometheus.yml", port, every="5s") as query,
-        watching(
-            tmp_path / "run",
-            *(f"rtmp={server.rtmp(KEY)}", f"hls={server.hls(KEY)}", "--metrics-port", port),
-        ) as run,
-        published(video, server.rtmp(KEY)),
-    ):
+    with ExitStack() as stack:
+        server = stack.enter_context(mediamtx(tmp_path))
+        config = tmp_path / "prometheus/prometheus.yml"
+        query = stack.enter_context(prometheus(config, port, every="5s"))
+        stack.enter_context(published(video, server.rtmp(KEY)))
         lost_at, fired_s = time.monotonic() + last_caption_s, {}
+        time.sleep(8)  # until it has a playlist, or ChannelDown would be the page
+        channels = f"rtmp={server.rtmp(KEY)}", f"hls={server.hls(KEY)}"
+        run = stack.enter_context(watching(tmp_path / "run", *channels, "--metrics-port", port))
 
         def both_have_fired():
             for labels, _ in query('ALERTS{alertname="ChannelCaptionsLost", alertstate="firing"}'):
