@@ -119,10 +119,10 @@ def test_a_stream_that_is_not_there_yet_is_a_failure_to_connect(watch):
 
 
 def test_a_first_answer_that_takes_a_few_seconds_is_no_outage(watch):
-    for now in range(1, 10):
+    for now in range(1, 20):
         watch.take(now, Down(f"udp://127.0.0.1:5000: {NOTHING_YET}"))
     assert not watch.log(records.Failure)
-    for now in range(10, 13):
+    for now in range(20, 23):
         watch.take(now, Down(f"udp://127.0.0.1:5000: {NOTHING_YET}"))
     assert len(watch.log(records.Failure)) == 1
 

@@ -18,7 +18,7 @@ from captionbench.streamers.feeds.media.events import SOUND_RATE, ReturnEvent
 _MOST_HELD_S = 150.0  # of sound that waits for its subtitles; the reader gives up sooner
 _MOST_EARLY_SCREENS = 2_000
 _SOUNDLESS_S = 10.0
-_JOINING_S = 10.0  # a first answer that takes no longer is no outage
+_JOINING_S = 20.0  # a first answer may wait for segments, and is no outage if it takes no longer
 _REJOINING_S = 15.0  # nor is a drop that is mended this soon after we were frozen
 _BACKLOG_S = 3.0  # what arrives this soon after a freeze may have waited for us
 _ROUNDING_S = 0.005  # FLV stamps are whole milliseconds
