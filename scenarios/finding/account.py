@@ -14,6 +14,7 @@ from captionbench.scenarios.finding.sound import HeldSound, frame_at
 
 REMEMBERED_S = 100.0
 _RECENT_WORDS = 20
+_RECENT_HINTS = 32
 _SURE_S = 2.0
 _BREAK_S = 5.0
 _LOST_AFTER_WORDS = 30  # none of which was found: then the last delay vouches for nothing
@@ -24,6 +25,7 @@ class Account:
     def __init__(self, sound: HeldSound, language: str) -> None:
         self.screens = StillScreens()
         self.delays_s: deque[float] = deque(maxlen=_RECENT_WORDS)
+        self.hints: deque[Span] = deque(maxlen=_RECENT_HINTS)  # that words fit, though unfound
         self._sound = sound
         self._language = language
         self._found: list[Span] = []
@@ -117,7 +119,8 @@ class Account:
             about_s = word.shown_at if unfound.about_s is None else unfound.about_s
             could_be = Span(about_s - (LATEST_S if unfound.about_s is None else 1), about_s)
             if not (word.may_be_sung or self._sound.may_lack(could_be) or self._is_at_break(word)):
-                self._run.add(unfound, self._sound.is_clear(about_s))
+                may_fit = any(hint.start - 1 < about_s < hint.end + 1 for hint in self.hints)
+                self._run.add(unfound, self._sound.is_clear(about_s) and not may_fit)
 
     def _is_at_break(self, word: SoughtWord) -> bool:
         """Around a drop or a freeze, a server may give old captions again, or splice two rows."""

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from statistics import median
 
-from captionbench.harness.findings import FoundWord
+from captionbench.harness.findings import FoundWord, Span, overlap_s
 from captionbench.scenarios.finding.open_words import SoughtWord
 from captionbench.scenarios.word_times.placement import Sighting
 from captionbench.scenarios.word_times.trust import is_likely
@@ -23,10 +23,13 @@ _CHANCE_LEAD_A_PHONE, _MOST_PHONES = 4.0, 8
 _SLIP, _MOST_SLIPS = 25.0, 3  # for each word that is passed over; more end a run
 _A_RUN, _ALL_THERE_IS, _BEYOND_CHANCE = 140.0, 200.0, 500.0
 _AFTER_A_MISFIT = 1000.0  # more than one sentence, which two programmes may share
+_A_HINT = _A_RUN / 2
 _DIP = 200.0  # ends a run
 _LEAST_LEAD = 30.0
 _LEAST_FIT = 1 / 3  # of what is usual in its run, in evidence a second
 _SAME_DELAY_S = 3.0
+_HINT_DELAY_S = 1.0
+_OTHER_SPEECH_S = 0.7  # between two words, and so more than a word that was left out
 _NEARLY_ALL = 0.7
 
 _Run = tuple[float, list[int]]  # its support, and its words
@@ -35,7 +38,7 @@ _Run = tuple[float, list[int]]  # its support, and its words
 def words_beyond_chance(
     seen: Mapping[int, Sighting],
     words: Sequence[SoughtWord],
-    speech_s: float,
+    speech: Sequence[Span],
     recent_delays_s: Sequence[float],
     is_misfit: bool,
 ) -> dict[int, FoundWord]:
@@ -44,6 +47,7 @@ def words_beyond_chance(
     delays_s = {at: words[at].shown_at - sighting.end for at, sighting in seen.items()}
     possible = {at: seen[at] for at in seen if EARLIEST_S <= delays_s[at] <= LATEST_S}
     runs = [(total, run, median(delays_s[at] for at in run)) for total, run in _runs(possible)]
+    speech_s = sum(span.end - span.start for span in speech)
     found = {}
     for total, run, delay_s in runs:
         company = sum(other for other, _, other_s in runs if abs(other_s - delay_s) < _SAME_DELAY_S)
@@ -54,13 +58,25 @@ def words_beyond_chance(
         said_s = sum(seen[at].end - seen[at].start for at in run)
         is_all = len(run) >= _NEARLY_ALL * len(words) and said_s >= _NEARLY_ALL * speech_s
         if company >= enough or goes_on or (is_all and total >= _ALL_THERE_IS):
-            for at in _well_placed(run, seen):
+            anchored = set(_anchored(run, seen, speech))
+            for at in (at for at in _well_placed(run, seen) if at in anchored):
                 word = words[at]
                 found[at] = FoundWord(word.text, seen[at].start, seen[at].end, word.shown_at)
     return found
 
 
-def _runs(seen: Mapping[int, Sighting]) -> Iterator[_Run]:
+def hints_of_fit(
+    seen: Mapping[int, Sighting], words: Sequence[SoughtWord], recent_delays_s: Sequence[float]
+) -> Iterator[Span]:
+    """Runs at the usual delay that are too weak to be timed, as a mumbler's right words are."""
+    if recent_delays_s:
+        for total, run in _runs(seen, _A_HINT):
+            delay_s = median(words[at].shown_at - seen[at].end for at in run)
+            if total < _A_RUN and abs(delay_s - median(recent_delays_s)) < _HINT_DELAY_S:
+                yield Span(seen[run[0]].start, seen[run[-1]].end)
+
+
+def _runs(seen: Mapping[int, Sighting], least: float = _A_RUN) -> Iterator[_Run]:
     run: list[int] = []
     total = best = 0.0
     length = 0
@@ -73,9 +89,27 @@ def _runs(seen: Mapping[int, Sighting]) -> Iterator[_Run]:
         if total > best:
             best, length = total, len(run)
         if total <= max(best - _DIP, 0) or following - at - 1 > _MOST_SLIPS:
-            if best >= _A_RUN:
+            if best >= least:
                 yield best, run[:length]
             run, total, best = [], 0.0, 0.0
+
+
+def _anchored(
+    run: Sequence[int], seen: Mapping[int, Sighting], speech: Sequence[Span]
+) -> Iterator[int]:
+    """Less the weak parts that other speech cuts off from the rest.
+
+    Speech with no captions offers the words on either side of it many places, and one may fit them
+    better than their own. The run vouches for no word that has strayed so far.
+    """
+    parts = [[run[0]]]
+    for at, later in pairwise(run):
+        if overlap_s(speech, Span(seen[at].end, seen[later].start)) >= _OTHER_SPEECH_S:
+            parts.append([])
+        parts[-1].append(later)
+    for part in parts:
+        if any(_runs({at: seen[at] for at in part})):
+            yield from part
 
 
 def _well_placed(run: Sequence[int], seen: Mapping[int, Sighting]) -> Iterator[int]:

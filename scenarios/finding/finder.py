@@ -27,6 +27,7 @@ from captionbench.scenarios.finding.account import REMEMBERED_S, Account
 from captionbench.scenarios.finding.beyond_chance import (
     EARLIEST_S,
     LATEST_S,
+    hints_of_fit,
     words_beyond_chance,
 )
 from captionbench.scenarios.finding.open_words import OpenWords, SoughtWord
@@ -177,9 +178,10 @@ class WordFinder:
         with _threads().limit(limits=1, user_api="blas"):  # on matrices this small, more only spin
             heard = self._sound.window(window.start, window.sound_stop)
             seen = sightings(heard, words, self._language)
-        speech_s = (heard.speech >= IS_SPEECH).sum() / FRAMES_PER_S
-        before = self._account.vouching_delays_s, self._account.is_misfit
-        found = words_beyond_chance(seen, words, speech_s, *before)
+        is_speech = self._sound.speech(window.start, window.sound_stop) >= IS_SPEECH
+        speech, delays_s = spans_of(is_speech, window.start), self._account.vouching_delays_s
+        found = words_beyond_chance(seen, words, speech, delays_s, self._account.is_misfit)
+        self._account.hints.extend(hints_of_fit(seen, words, delays_s))
         return {at: word for at, word in found.items() if frame_at(word.end) <= window.edge}
 
     def _examined_until(
