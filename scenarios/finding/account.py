@@ -131,4 +131,7 @@ class Account:
         room = Span(self._found[-1].end if self._found else -math.inf, by_s)
         if delay_s is None:
             return UnfoundWord(word, room, None)
-        return UnfoundWord(word, room, min(max(word.shown_at - delay_s, room.start), room.end))
+        about_s = min(max(word.shown_at - delay_s, room.start), room.end)
+        is_known = len(self.delays_s) == _RECENT_WORDS
+        spread_s = max(self.delays_s) - min(self.delays_s) if is_known else math.inf
+        return UnfoundWord(word, room, about_s, spread_s)

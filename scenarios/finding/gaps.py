@@ -17,7 +17,7 @@ from captionbench.scenarios.finding.sound import Flags, spans_of
 from captionbench.scenarios.word_times.hearing import FRAMES_PER_S
 
 _FRAMES_A_BYTE = 7  # of UTF-8, so that a Chinese character lasts as long as three letters
-_REACH_FRAMES = 800  # as far as a word of a long caption lies from its middle
+_LEAST_REACH_S, _MOST_REACH_S = 3.0, 8.0  # as far as a word of a long caption lies from its middle
 _LONGEST_PAUSE_S = 3.5  # so that any 5 s with the least speech are one gap, wherever it lies
 _LEAST_S = ((3.0, 2.0), (4.0, 1.5))  # either length, with that much speech in it
 
@@ -27,6 +27,7 @@ class UnfoundWord:
     word: SoughtWord
     room: Span  # between the words that were found on either side
     about_s: float | None  # when it would have been said, if the delay is known
+    spread_s: float = math.inf  # of the delays before it, and so the doubt in `about_s`
     fits_nothing: bool = False
 
 
@@ -49,7 +50,8 @@ def gaps_in(
             left = room.start + np.flatnonzero(speech[room] & ~captioned[room])
             away = np.abs(left + first_frame - each.about_s * FRAMES_PER_S)
             nearest = np.argsort(away)[: _FRAMES_A_BYTE * len(each.word.text.encode())]
-            captioned[left[nearest[away[nearest] < _REACH_FRAMES]]] = True
+            reach = min(_LEAST_REACH_S + each.spread_s, _MOST_REACH_S) * FRAMES_PER_S
+            captioned[left[nearest[away[nearest] < reach]]] = True
 
     groups: list[list[Span]] = []
     last_s = -math.inf

@@ -2,6 +2,7 @@
 
 from functools import cache
 from statistics import median
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from captionbench.harness.reference import Word
 from captionbench.harness.run import records
 from captionbench.scenarios import finding
 from captionbench.scenarios.finding import SAMPLE_RATE, WordFinder
-from captionbench.scenarios.finding.gaps import gaps_in
+from captionbench.scenarios.finding.gaps import UnfoundWord, gaps_in
 from captionbench.scenarios.suites import load_suite
 from tests.support.hosted import chords
 
@@ -98,6 +99,14 @@ def test_a_gap_goes_on_through_a_long_pause():
     speech[100:260] = speech[560:610] = True
     assert list(gaps_in(speech, 0, [], [])) == [Span(1.0, 6.1)]
     assert not list(gaps_in(speech, 0, [Span(4.0, 4.2)], []))
+
+
+def test_under_a_steady_delay_an_unfound_word_excuses_no_speech_far_from_it():
+    speech = np.zeros(1200, bool)
+    speech[700:1020] = True
+    word, room = SimpleNamespace(text="misunderstanding"), Span(0, 12)
+    assert list(gaps_in(speech, 0, [], [UnfoundWord(word, room, 1.0, 0.5)])) == [Span(7.0, 10.2)]
+    assert not list(gaps_in(speech, 0, [], [UnfoundWord(word, room, 1.0, 6.0)]))
 
 
 def test_speech_whose_captions_were_due_while_the_channel_was_down_is_no_gap():
