@@ -27,7 +27,7 @@ _A_HINT = _A_RUN / 2
 _DIP = 200.0  # ends a run
 _LEAST_LEAD = 30.0
 _LEAST_FIT = 1 / 3  # of what is usual in its run, in evidence a second
-_SAME_DELAY_S = 3.0
+SAME_DELAY_S = 3.0
 _HINT_DELAY_S = 1.0
 _OTHER_SPEECH_S = 0.7  # between two words, and so more than a word that was left out
 _NEARLY_ALL = 0.7
@@ -50,9 +50,9 @@ def words_beyond_chance(
     speech_s = sum(span.end - span.start for span in speech)
     found = {}
     for total, run, delay_s in runs:
-        company = sum(other for other, _, other_s in runs if abs(other_s - delay_s) < _SAME_DELAY_S)
+        company = sum(other for other, _, other_s in runs if abs(other_s - delay_s) < SAME_DELAY_S)
         goes_on = bool(recent_delays_s) and (
-            min(recent_delays_s) - _SAME_DELAY_S < delay_s < max(recent_delays_s) + _SAME_DELAY_S
+            min(recent_delays_s) - SAME_DELAY_S < delay_s < max(recent_delays_s) + SAME_DELAY_S
         )
         # A short clip has no more to give, and little room for chance.
         said_s = sum(seen[at].end - seen[at].start for at in run)

@@ -181,6 +181,7 @@ class WordFinder:
         is_speech = self._sound.speech(window.start, window.sound_stop) >= IS_SPEECH
         speech, delays_s = spans_of(is_speech, window.start), self._account.vouching_delays_s
         found = words_beyond_chance(seen, words, speech, delays_s, self._account.is_misfit)
+        found = self._account.without_echoes(words, found)
         self._account.hints.extend(hints_of_fit(seen, words, delays_s))
         return {at: word for at, word in found.items() if frame_at(word.end) <= window.edge}
 

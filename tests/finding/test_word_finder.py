@@ -129,6 +129,14 @@ def test_captions_that_come_again_as_a_channel_is_rejoined_are_no_misfit():
     assert found.words and not found.misfits
 
 
+def test_lost_captions_of_a_programme_that_repeats_are_a_gap_and_no_later_lap_is_late():
+    samples, words = talk(24)
+    timed = [(lap * 24 + word.end + 3, word.text) for lap in range(5) for word in words]
+    found = Findings(np.tile(samples, 5), one_by_one(t for t in timed if not 50 < t[0] < 75))
+    assert {round(delay_s) for delay_s in found.delays_s} == {3}
+    assert overlap_s(found.gaps, Span(47, 72)) > 23 and not found.misfits
+
+
 def test_another_passages_captions_get_no_delay_and_are_a_misfit():
     samples, words = talk(24)
     others = talk(40, skipped=30)[1]
