@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from typing import Annotated, Any
 
@@ -17,7 +17,7 @@ from captionbench.scenarios.vocabulary import names_a_file, read_vocabulary
 from captionbench.streamers.renewing import RenewingEndpoint
 
 _DEFAULT = "whisper"
-LABEL = re.compile(r"\w[\w .+-]{0,59}")
+_LABEL = re.compile(r"\w[\w .+-]{0,59}")
 
 
 class _EngineOptions(Struct):
@@ -100,21 +100,32 @@ def _labelled(given: Any) -> dict[str, Any]:
         entries = list(given.items())
     else:
         entries = [split_label(e) for e in (given if isinstance(given, list) else [given])]
-    names = [_name(spec) for label, spec in entries if label is None]
+    return by_label(entries, _name, "endpoint", "an endpoint's label or name", "NAME[:TARGET]")
+
+
+def by_label(
+    entries: Sequence[tuple[str | None, Any]],
+    name_of: Callable[[Any], str],
+    noun: str,
+    label_noun: str,
+    form: str,
+) -> dict[str, Any]:
+    """An entry with no label takes its name, numbered if others share it. The texts word errors."""
+    names = Counter(name_of(spec) for label, spec in entries if label is None)
     seen: Counter[str] = Counter()
     specs = {}
     for label, spec in entries:
         if label is None:
-            label = _name(spec)
+            label = name_of(spec)
             seen[label] += 1
-            label += f"-{seen[label]}" if names.count(label) > 1 else ""
-        if not LABEL.fullmatch(label):
+            label += f"-{seen[label]}" if names[label] > 1 else ""
+        if not _LABEL.fullmatch(label):
             raise InputError(
-                "an endpoint's label or name is not usable; write [LABEL=]NAME[:TARGET], with a "
-                "label of up to 60 letters, digits, spaces and . + - _"
+                f"{label_noun} is not usable; write [LABEL=]{form}, with a label of up to 60 "
+                "letters, digits, spaces and . + - _"
             )
         if label in specs:
-            raise InputError(f'two endpoints are labelled "{label}"; give each its own label')
+            raise InputError(f'two {noun}s are labelled "{label}"; give each its own label')
         specs[label] = spec
     return specs
 

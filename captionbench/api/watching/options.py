@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any, Self, TypedDict
 
 from msgspec import Struct
 
-from captionbench.api.running.endpoints import LABEL, options_for, split_label
+from captionbench.api.running.endpoints import by_label, options_for, split_label
 from captionbench.api.running.scenario import Scenario, read_scenario
 from captionbench.harness import limits
 from captionbench.harness.errors import InputError, unknown_choice
@@ -115,25 +114,11 @@ def _labelled(sources: Sequence[_Path | Mapping[str, _Path]]) -> dict[str, str]:
         raise InputError("name a stream's URL, or a recording, to watch")
     if len(entries) > limits.CHANNELS:
         raise InputError(f"{len(entries)} channels at once is over the limit of {limits.CHANNELS}")
-    names = Counter(_name(source) for label, source in entries if label is None)
-    seen: Counter[str] = Counter()
-    labelled = {}
-    for label, source in entries:
-        if label is None:
-            label = _name(source)
-            seen[label] += 1
-            label += f"-{seen[label]}" if names[label] > 1 else ""
-        if not LABEL.fullmatch(label):
-            raise InputError(
-                "a channel's label is not usable; write [LABEL=]SOURCE, with a label of up to 60 "
-                "letters, digits, spaces and . + - _"
-            )
-        if label in labelled:
-            raise InputError(f'two channels are labelled "{label}"; give each its own label')
+    labelled = by_label(entries, _name, "channel", "a channel's label", "SOURCE")
+    for label, source in labelled.items():
         if not source.strip():
             raise InputError(f"{label}: has no source; give a stream's URL, or a recording")
-        labelled[label] = source.strip()
-    return labelled
+    return {label: source.strip() for label, source in labelled.items()}
 
 
 def _text(source: object) -> str:
