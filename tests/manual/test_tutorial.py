@@ -13,13 +13,23 @@ from pathlib import Path
 
 import pytest
 
+from captionbench.harness.run.info import EndpointInfo, RunInfo
+from captionbench.harness.run.records import Tick
+from captionbench.scenarios.suites import load_suite
 from tests.support.command import COMMAND, wait_until
+from tests.support.logs import write_run
+from tests.support.planted import planted_endpoint
 from tests.support.prometheus import free_port
+from tests.support.virtual_time import play_virtual
 
 PAGE = (Path(__file__).parents[2] / "docs" / "tutorial.md").read_text(encoding="utf-8")
 LEFT_RUNNING = re.compile(r"captionbench serve|--duration")
-JUDGES_THE_RUN = re.compile(r"captionbench (run|score)")
+JUDGES_THE_RUN = re.compile(r"captionbench (run|score) .*runs/first")
 MEASURED = re.compile(r"\d+(\.\d+)?( m?s\b)?")
+RESTS_ON_TIMING = re.compile(r"On time|% in 1 s|Delay|mean \d+ ms|Valid run|on_time")
+needs_a_shell = pytest.mark.skipif(
+    os.name != "posix" or not shutil.which("curl"), reason="needs sh and curl"
+)
 
 
 def steps():
@@ -87,7 +97,36 @@ def first_run(folder):
     return json.loads((folder / "runs/first/summary.json").read_bytes())
 
 
-@pytest.mark.skipif(os.name != "posix" or not shutil.which("curl"), reason="needs sh and curl")
+def expected(shown, is_valid):
+    """The exit status and lines. A busy machine makes the run invalid, as the page warns."""
+    if is_valid:
+        return int(any(line.startswith("FAIL") for line in shown)), shown
+    return 3, [
+        *(line for line in shown if not RESTS_ON_TIMING.search(line)),
+        "On time 94.6% not judged, since the run is invalid",
+        "Invalid run: the harness fell short, so do not hold its delays against an endpoint.",
+    ]
+
+
+@needs_a_shell
+@pytest.mark.parametrize("is_valid", [True, False], ids=["on time", "sent late"])
+def test_the_summary_reads_as_shown_whether_or_not_the_machine_kept_time(tmp_path, is_valid):
+    """On the virtual clock, since the real run below comes out only one way or the other."""
+    clips = load_suite("demo").clips
+    endpoints = {"deepgram": planted_endpoint(clips, delay="800ms", wrong="5%")}
+    log = play_virtual(endpoints, clips, jobs=9)
+    if not is_valid:
+        log.insert(-1, Tick(log[-1].at, "0", {500: 200}))
+    info = RunInfo((EndpointInfo("deepgram", "deepgram"),))
+    write_run(tmp_path / "runs/first", [clip.reference for clip in clips], log, info)
+    (_, of_run), (score, of_score) = (step for step in steps() if JUDGES_THE_RUN.match(step[0]))
+    shown = [line for line in of_run if not line.startswith("The run is in")] + of_score
+    wanted, lines = expected(shown, is_valid)
+    status, printed = finished(score, tmp_path / "printed.txt")
+    assert (status, missing(lines, printed)) == (wanted, []), printed
+
+
+@needs_a_shell
 def test_the_tutorial_does_what_it_says(tmp_path):
     assert len(list(steps())) == PAGE.count("\n$ ")
     with ExitStack() as terminals:
@@ -100,11 +139,9 @@ def test_the_tutorial_does_what_it_says(tmp_path):
                 wait_for(shown, command, output)
             else:
                 status, printed = finished(command, output)
-                expected = int(any(line.startswith("FAIL") for line in shown))
-                # A busy machine makes the run invalid, as the page warns. The rest still holds.
-                if JUDGES_THE_RUN.match(command) and not first_run(tmp_path)["valid"]:
-                    expected, shown = 3, [line for line in shown if "Valid run" not in line]
-                assert (status, missing(shown, printed)) == (expected, []), printed
+                is_valid = not JUDGES_THE_RUN.match(command) or first_run(tmp_path)["valid"]
+                wanted, lines = expected(shown, is_valid)
+                assert (status, missing(lines, printed)) == (wanted, []), printed
 
         for process, output in reversed(running):
             process.send_signal(signal.SIGINT)
