@@ -98,7 +98,7 @@ class Markup(Struct, frozen=True, omit_defaults=True):
     set_aside: dict[str, tuple[int, tuple[str, ...]]] = {}  # by kind: how many, and examples
 
 
-class Reference(Struct, frozen=True, omit_defaults=True):
+class Reference(Struct, frozen=True, omit_defaults=True, gc=False):
     """Accuracy is scored against `text`, and timing against `words`."""
 
     id: str  # unique within a run

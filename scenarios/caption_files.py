@@ -99,6 +99,8 @@ def caption_files_for(
         raise unreadable_kind(path, kind)
     else:
         files = [path] if path.suffix.lower() in READERS or _reader_of(path) else []
+    if not files:
+        return {}
     if len(files) == len(references) == 1:
         return {references[0].id: files[0]}
     ids = {stand_in_stem(reference.id): reference.id for reference in references}

@@ -3,11 +3,11 @@
 import csv
 import math
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import chain, repeat
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import msgspec
 
@@ -24,8 +24,7 @@ _MISSING = ("nan", "na", "n/a", "#n/a", "null", "none")
 _LARGEST_AMOUNT = 1e9
 
 
-@dataclass(frozen=True, slots=True)
-class TableRow:
+class TableRow(msgspec.Struct, frozen=True, gc=False):
     """Fields by their `column_name`. Where several names are asked for, the first present wins."""
 
     path: Path
@@ -43,11 +42,13 @@ class TableRow:
         return None
 
     def text(self, *names: str) -> str | None:
-        if (name := self.name_of(*names)) is None:
-            return None
-        if (text := as_text(self.fields[name])) is None:
-            raise InputError(f'{self.place}: "{name}" must be text, not a list or an object')
-        return text or None
+        for name in names:
+            if (value := self.fields.get(name)) is None or value == "":
+                continue
+            if (text := value.strip() if isinstance(value, str) else as_text(value)) is None:
+                raise InputError(f'{self.place}: "{name}" must be text, not a list or an object')
+            return text or None
+        return None
 
     def value(self, shape: type[Shape], *names: str) -> Shape | None:
         if (name := self.name_of(*names)) is None:
@@ -85,6 +86,40 @@ class TableRow:
         found = ", ".join(list(self.fields)[:12]) or "no fields"
         cause = '"text" is null' if "text" in self.fields else f'no "text" (found {found})'
         return InputError(f'{self.place}: {cause}; write "" for no {of_what}')
+
+
+class Column(NamedTuple):
+    """One that most tables lack. `read` gives None for a row that has no value in it."""
+
+    names: Collection[str]
+    read: Callable[[TableRow], object]
+
+    @classmethod
+    def of(cls, read: Callable[..., object], *names: str) -> Self:
+        """For a reader that is given the names, as the methods of `TableRow` are."""
+        return cls(names, lambda row: read(row, *names))
+
+    @classmethod
+    def of_shape(cls, shape: type, name: str) -> Self:
+        return cls([name], lambda row: row.value(shape, name))
+
+
+def read_columns(
+    rows: Sequence[TableRow], columns: Mapping[str, Column]
+) -> Iterator[Mapping[str, Any]]:
+    """Each row's values, under the keys of `columns`. What the table lacks costs a row nothing."""
+    names = column_names(rows).keys()
+    readers = [(key, each.read) for key, each in columns.items() if names & each.names]
+    if not readers:
+        return repeat({}, len(rows))
+    return (
+        {key: value for key, read in readers if (value := read(row)) is not None} for row in rows
+    )
+
+
+def column_names(rows: Iterable[TableRow]) -> dict[str, None]:
+    """Of all the rows, in the order in which they first come."""
+    return dict.fromkeys(chain.from_iterable([row.fields for row in rows]))
 
 
 @lru_cache(maxsize=1024)
@@ -125,14 +160,16 @@ def read_rows(
         records = _delimited_records(path, text_columns, labels)
     else:
         records = _json_records(path)
+    as_ours: set[str] = set()  # names that need no respelling
     for line, record in records:
         if not isinstance(record, dict):
             raise InputError(f'{path}:{line}: expected an object, such as {{"id": …, "text": …}}')
-        # Of two names that differ only in spelling, the one spelt as ours wins.
-        fields = {column_name(name): value for name, value in record.items()} | {
-            name: value for name, value in record.items() if name == column_name(name)
-        }
-        yield TableRow(path, line, fields)
+        if not as_ours.issuperset(record):
+            own = {name: value for name, value in record.items() if name == column_name(name)}
+            as_ours.update(own)
+            # Of two names that differ only in spelling, the one spelt as ours wins.
+            record = {column_name(name): value for name, value in record.items()} | own
+        yield TableRow(path, line, record)
 
 
 def _unpacked(value: Any) -> Any:
@@ -147,21 +184,21 @@ def _unpacked(value: Any) -> Any:
 
 def _json_records(path: Path) -> Iterator[tuple[int, object]]:
     lines = read_lines(path)
-    filled = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
-    first = filled[0][1].strip() if filled else ""
+    first = next(filter(None, map(str.strip, lines)), "")
     if first.startswith("[") or first == "{":
         whole = _decoded(path, 1, "\n".join(lines))
         yield from enumerate(whole if isinstance(whole, list) else [whole], 1)
-    else:
-        yield from ((number, _decoded(path, number, line.strip())) for number, line in filled)
+        return
+    for number, line in enumerate(map(str.strip, lines), 1):
+        if line:
+            yield number, _decoded(path, number, line)
 
 
 def _decoded(path: Path, line: int, text: str) -> object:
-    too_deep = f"{path}:{line}: nested deeper than the limit of {limits.NESTING} levels"
     try:
         value = msgspec.json.decode(text)
     except RecursionError as error:
-        raise InputError(too_deep) from error
+        raise _too_deep(path, line) from error
     except msgspec.DecodeError as error:
         cause = str(error).removeprefix("JSON is malformed: ")
         way_out = "write one object a line, in straight double quotes"
@@ -171,9 +208,17 @@ def _decoded(path: Path, line: int, text: str) -> object:
             if text.encode().startswith((b"NaN", b"Infinity"), int(at[1])):
                 way_out = "write null for NaN or Infinity"
         raise InputError(f"{path}:{line}: not valid JSON: {cause}; {way_out}") from error
-    if text.count("[") + text.count("{") > limits.NESTING and _depth(value) > limits.NESTING:
-        raise InputError(too_deep)
+    if ("[" in text or text.rfind("{") > 0) and _is_too_deep(text, value):
+        raise _too_deep(path, line)
     return value
+
+
+def _too_deep(path: Path, line: int) -> InputError:
+    return InputError(f"{path}:{line}: nested deeper than the limit of {limits.NESTING} levels")
+
+
+def _is_too_deep(text: str, value: object) -> bool:
+    return text.count("[") + text.count("{") > limits.NESTING and _depth(value) > limits.NESTING
 
 
 def _depth(value: object) -> int:

@@ -26,8 +26,9 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path}:{line}: not UTF-8 text; save the file as UTF-8") from error
     if "\0" in text[:4]:
         raise InputError(f"{path}:1: not UTF-8 text; save the file as UTF-8")
-    # Files joined with `cat` keep the mark of each.
-    return re.sub(r"\r\r?\n|\r", "\n", text).replace("\ufeff", "")
+    if "\r" in text:
+        text = re.sub(r"\r\r?\n|\r", "\n", text)
+    return text.replace("\ufeff", "")  # files joined with `cat` keep the mark of each
 
 
 def read_lines(path: Path) -> list[str]:

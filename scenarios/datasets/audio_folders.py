@@ -2,11 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-import msgspec
+from msgspec.structs import replace
 
 from captionbench.harness.errors import InputError
 from captionbench.harness.machine.audio_files import AUDIO_SUFFIXES
@@ -98,6 +97,6 @@ def _by_id(found: Found, audio: Sequence[Path], source: AudioSource) -> Found:
 def _in_folder(entry: Entry, root: Path, folder: str, files: dict[str, Path]) -> Entry:
     reference = entry.reference
     if AUDIO_FOLDERS[folder] == "synthetic":
-        reference = msgspec.structs.replace(reference, speech="synthetic")
+        reference = replace(reference, speech="synthetic")
     audio = files.get(reference.id, root / folder / f"{reference.id}.wav")
     return replace(entry, reference=reference, audio=audio)

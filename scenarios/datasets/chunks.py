@@ -6,7 +6,8 @@ reference is of the whole session.
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from captionbench.harness.errors import InputError
 from captionbench.scenarios.datasets.found import composed, some_of

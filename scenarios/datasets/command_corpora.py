@@ -3,10 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
-import msgspec
+from msgspec.structs import replace
 
 from captionbench.harness.errors import InputError
 from captionbench.harness.machine.text_files import read_lines
@@ -96,9 +95,7 @@ def _fluent(table: Path, language: str) -> Found:
     phrases: defaultdict[str, dict[str, None]] = defaultdict(dict)
     read = read_manifests([table], language, with_audio=False)
     for row, entry in zip(rows, read, strict=True):
-        reference = msgspec.structs.replace(
-            entry.reference, intent=intent_of(row), speaker=row.text("speakerid")
-        )
+        reference = replace(entry.reference, intent=intent_of(row), speaker=row.text("speakerid"))
         phrases[intent_of(row)][reference.text] = None
         entries.append(replace(entry, reference=reference, audio=root / (written_audio(row) or "")))
     notes = [

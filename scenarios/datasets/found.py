@@ -3,8 +3,9 @@
 import os
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from captionbench.harness.reference import Reference
 from captionbench.scenarios.datasets.row_parts import Bounds
@@ -12,8 +13,7 @@ from captionbench.scenarios.datasets.row_parts import Bounds
 _NAMED = 5
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Entry(Struct, frozen=True, gc=False):
     place: str  # the file, and the line if there is one
     reference: Reference
     audio: Path | None = None  # may not exist
@@ -24,8 +24,7 @@ class Entry:
     channel: int | None = None
 
 
-@dataclass(frozen=True)
-class Found:
+class Found(Struct, frozen=True):
     layout: str
     root: Path
     entries: Sequence[Entry]
@@ -33,8 +32,8 @@ class Found:
     unpaired: Sequence[str] = ()  # files left out, each with the reason
     notes: Sequence[str] = ()
     # The phrases that signal each label, where the layout itself says.
-    keywords: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    intents: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    keywords: Mapping[str, tuple[str, ...]] = {}
+    intents: Mapping[str, tuple[str, ...]] = {}
 
 
 def composed(name: str) -> str:

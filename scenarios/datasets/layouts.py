@@ -3,10 +3,10 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-import msgspec
+from msgspec.structs import replace
 
 from captionbench.harness.errors import InputError
 from captionbench.harness.machine.audio_files import AUDIO_SUFFIXES
@@ -58,7 +58,7 @@ def find(
         raise InputError(f"{path}: a run folder, not a dataset")
     read = _LayoutReader(language, audio_source is not None, with_text)
     found = read.folder(path) if path.is_dir() else read.file(path)
-    check_unique([(entry.reference.id, entry.place) for entry in found.entries])
+    check_unique([e.reference.id for e in found.entries], (e.place for e in found.entries))
     found = replace(found, entries=list(map(marked_up, found.entries)))
     files = files_under(path) if path.is_dir() else _files_near(found)
     # Only where its audio lies says that a DeafBench dataset is synthetic.
@@ -202,9 +202,7 @@ def _with_folders_as_subsets(entries: Iterable[Entry], root: Path) -> list[Entry
         folder = Path(entry.place.rpartition(":")[0]).parent
         if folder != root and entry.reference.subset is None:
             subset = folder.relative_to(root).as_posix()
-            entry = replace(
-                entry, reference=msgspec.structs.replace(entry.reference, subset=subset)
-            )
+            entry = replace(entry, reference=replace(entry.reference, subset=subset))
         named.append(entry)
     return named
 

@@ -1,6 +1,5 @@
 """From a path to clips that are known to play."""
 
-import dataclasses
 import hashlib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -82,11 +81,10 @@ def find_references(path: Path, language: str | None) -> Found:
     check_frozen(found.root, found.sources, with_audio=False)
     name = dataset_name(path)
     entries = [
-        dataclasses.replace(entry, reference=replace(entry.reference, dataset=name))
-        for entry in found.entries
+        replace(entry, reference=replace(entry.reference, dataset=name)) for entry in found.entries
     ]
     notes = [f"{name}: {note}" for note in (*found.notes, *_label_notes(entries))]
-    return dataclasses.replace(found, entries=entries, notes=notes)
+    return replace(found, entries=entries, notes=notes)
 
 
 def fingerprint(clips: Iterable[Clip]) -> str:

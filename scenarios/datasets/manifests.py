@@ -3,17 +3,16 @@
 They differ in little but the names of their columns, so one reader takes them all.
 """
 
-import dataclasses
 import hashlib
 import math
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path, PurePath
 from typing import Any, get_args
 
 import msgspec
+from msgspec.structs import replace
 
 from captionbench.harness import limits
 from captionbench.harness.errors import HarnessError, InputError, unknown_choice
@@ -33,13 +32,21 @@ from captionbench.harness.scoring.scorers.critical import check_critical
 from captionbench.scenarios.datasets import chunks
 from captionbench.scenarios.datasets.found import Entry
 from captionbench.scenarios.datasets.row_ids import AUDIO_COLUMNS, row_ids, written_audio
-from captionbench.scenarios.datasets.row_parts import bounds_of, channel_of, track_of
+from captionbench.scenarios.datasets.row_parts import bounds_of, part_columns
 from captionbench.scenarios.datasets.supplied_times import with_supplied_words
 from captionbench.scenarios.datasets.text_columns import TEXT_COLUMNS, reference_column
-from captionbench.scenarios.tables import TableRow, as_text, read_rows
+from captionbench.scenarios.tables import (
+    Column,
+    TableRow,
+    as_text,
+    column_names,
+    read_columns,
+    read_rows,
+)
 from captionbench.scenarios.transcripts.writing import spelled_out
 
 _LABEL_COLUMNS = ("keyword", "intent", "label")
+_LANGUAGE_COLUMNS = ("language", "locale", "lang")
 _UNPACKED = "unpacked audio"  # no column has a space in its name
 _OUR_FIELDS = {*Reference.__struct_fields__, *AUDIO_COLUMNS, "stressors", "offset", _UNPACKED}
 _OUR_FIELDS -= {"markup", "has_text"}  # read from the text, so such a column is the user's
@@ -64,25 +71,65 @@ def read_manifests(
     note: Callable[[str], None] = lambda _note: None,
 ) -> list[Entry]:
     rows = [
-        _without_embedded_audio(row, with_audio)
+        _without_embedded_audio(row, with_audio) if "audio" in row.fields else row
         for path in paths
         for row in read_rows(path, TEXT_COLUMNS, _LABEL_COLUMNS)
     ]
     columns: Sequence[str] = TEXT_COLUMNS
     if not with_text:
-        rows = [dataclasses.replace(row, fields={**row.fields, "text": ""}) for row in rows]
+        rows = [replace(row, fields={**row.fields, "text": ""}) for row in rows]
     elif column := reference_column(rows):
         note(f'the references are read from the column "{column}"')
         columns = [column, *columns]
     if with_text and chunks.are_chunks(rows):
         rows = _as_sessions(rows, columns, with_audio)
-    ids = row_ids(rows, note)
-    return [_entry(row, name, language, columns) for row, name in zip(rows, ids, strict=True)]
+    return entries_of(rows, language, columns, note)
 
 
-def entries_of(rows: Sequence[TableRow], language: str | None) -> list[Entry]:
-    ids = row_ids(rows)
-    return [_entry(row, name, language, TEXT_COLUMNS) for row, name in zip(rows, ids, strict=True)]
+def entries_of(
+    rows: Sequence[TableRow],
+    language: str | None,
+    text_columns: Sequence[str] = TEXT_COLUMNS,
+    note: Callable[[str], None] = lambda _note: None,
+) -> list[Entry]:
+    ids, names = row_ids(rows, note), column_names(rows)
+    of_references = {
+        "keyword": Column.of(TableRow.text, "keyword"),
+        "intent": Column.of(TableRow.text, "intent"),
+        "timing_note": Column.of(TableRow.text, "timing_note"),
+        "duration_s": Column.of(TableRow.amount, "duration_s"),
+        "language": Column(_LANGUAGE_COLUMNS, partial(_language, default=language)),
+        "speech": Column(["speech"], lambda row: _choice(row, "speech", Speech)),
+        "subset": Column.of(TableRow.text, "subset"),
+        "speaker": Column.of(TableRow.text, "speaker", "speaker_id", "client_id"),
+        "critical": Column.of(TableRow.texts, "critical"),
+        "critical_types": Column.of(_types, "risk_categories", "critical_types"),
+        "sounds": Column.of(TableRow.texts, "sounds"),
+        "sound_events": Column.of(_sound_events, "sound_events"),
+        "terms": Column.of(_terms, "terms", "hebrew_terms"),
+        "columns": Column(
+            names.keys() - _OUR_FIELDS | {"columns"}, lambda row: _columns(row, text_columns)
+        ),
+        "stretches": Column.of_shape(tuple[Stretch, ...], "stretches"),
+        "lulls": Column.of_shape(tuple[Lull, ...], "lulls"),
+    }
+    of_entries = {
+        "stressors": Column.of_shape(tuple[dict[str, object], ...], "stressors"),
+        "span_s": Column(["offset"], _span_s),
+        "audio": Column([*AUDIO_COLUMNS, _UNPACKED], _audio),
+        **part_columns(names),
+    }
+    defaults = {"language": language_code(language or "en") or language}
+    entries, parts = [], read_columns(rows, of_entries)
+    for row, name, fields in zip(rows, ids, read_columns(rows, of_references), strict=True):
+        place = row.place
+        reference = _reference(row, name, text_columns, {**defaults, **fields})
+        check_critical(reference, place)
+        if "words" in row.fields and (words := _words(row)):
+            source: WordTimeSource = _choice(row, "word_times", WordTimeSource) or "dataset"
+            reference = with_supplied_words(reference, words, source, place)
+        entries.append(Entry(place, reference, **next(parts)))
+    return entries
 
 
 def _as_sessions(rows: list[TableRow], columns: Sequence[str], with_audio: bool) -> list[TableRow]:
@@ -121,48 +168,27 @@ def language_code(written: str) -> str | None:
     return code[1].lower() + "-".join(parts)
 
 
-def _entry(row: TableRow, name: str, language: str | None, columns: Sequence[str]) -> Entry:
-    text_column = next((c for c in columns if row.fields.get(c) is not None), "")
-    keyword, intent = row.text("keyword"), row.text("intent")
-    if not text_column and not (keyword or intent):
-        keyword = row.text("label")
-    if not (text_column or keyword or intent):
-        raise row.without_text("speech")
-    reference = Reference(
-        id=name,
-        text=row.text(text_column or "text") or "",
-        timing_note=row.text("timing_note"),
-        duration_s=row.amount("duration_s"),
-        language=_language(row, language),
-        speech=_choice(row, "speech", Speech) or "human",
-        subset=row.text("subset"),
-        speaker=row.text("speaker", "speaker_id", "client_id"),
-        critical=row.texts("critical"),
-        critical_types=_types(row, "risk_categories") | _types(row, "critical_types"),
-        sounds=row.texts("sounds"),
-        sound_events=_sound_events(row),
-        terms=_terms(row),
-        keyword=keyword,
-        intent=intent,
-        has_text=bool(text_column),
-        columns=_columns(row, text_column),
-        stretches=row.value(tuple[Stretch, ...], "stretches") or (),
-        lulls=row.value(tuple[Lull, ...], "lulls") or (),
-    )
-    check_critical(reference, row.place)
-    if words := _words(row):
-        source: WordTimeSource = _choice(row, "word_times", WordTimeSource) or "dataset"
-        reference = with_supplied_words(reference, words, source, row.place)
-    stressors = row.value(tuple[dict[str, object], ...], "stressors") or ()
-    bounds = bounds_of(row)
-    span_s = None if bounds and not row.name_of("duration", "duration_s") else _span_s(row)
-    return Entry(
-        row.place, reference, _audio(row), span_s, stressors, bounds, track_of(row), channel_of(row)
-    )
+def _reference(
+    row: TableRow, name: str, text_columns: Sequence[str], fields: dict[str, Any]
+) -> Reference:
+    if column := _text_column(row, text_columns):
+        return Reference(name, row.text(column) or "", **fields)
+    if not fields.keys() & {"keyword", "intent"}:
+        if (label := row.text("label")) is None:
+            raise row.without_text("speech")
+        fields["keyword"] = label
+    return Reference(name, "", has_text=False, **fields)
+
+
+def _text_column(row: TableRow, text_columns: Sequence[str]) -> str | None:
+    for name in text_columns:
+        if row.fields.get(name) is not None:
+            return name
+    return None
 
 
 def _language(row: TableRow, default: str | None) -> str:
-    written = row.text("language", "locale", "lang") or default or "en"
+    written = row.text(*_LANGUAGE_COLUMNS) or default or "en"
     if (code := language_code(written) or default) is None:
         raise InputError(
             f'{row.place}: language "{written[:40]}" is not a code such as en or pt-BR; '
@@ -175,22 +201,26 @@ def _choice(row: TableRow, name: str, literal: object) -> Any:
     given = (row.text(name) or "").lower()
     if given and given not in get_args(literal):
         raise InputError(f"{row.place}: {unknown_choice(name, given, get_args(literal))}")
-    return given
+    return given or None
 
 
-def _types(row: TableRow, name: str) -> dict[str, str]:
+def _types(row: TableRow, *names: str) -> dict[str, str]:
     # Parquet gives every row every key, with null where it does not apply.
-    types = row.value(dict[str, str | None], name) or {}
-    return {value.strip(): kind.strip().upper() for value, kind in types.items() if kind}
+    return {
+        value.strip(): kind.strip().upper()
+        for name in names
+        for value, kind in (row.value(dict[str, str | None], name) or {}).items()
+        if kind
+    }
 
 
-def _terms(row: TableRow) -> tuple[Term, ...]:
-    terms = row.value(list[Term | str], "terms", "hebrew_terms") or []
+def _terms(row: TableRow, *names: str) -> tuple[Term, ...]:
+    terms = row.value(list[Term | str], *names) or []
     return tuple(Term(term) if isinstance(term, str) else term for term in terms)
 
 
-def _sound_events(row: TableRow) -> tuple[SoundEvent, ...]:
-    events = row.value(tuple[SoundEvent, ...], "sound_events") or ()
+def _sound_events(row: TableRow, name: str) -> tuple[SoundEvent, ...]:
+    events = row.value(tuple[SoundEvent, ...], name) or ()
     for event in events:
         if not 0 <= event.start <= event.end <= limits.CLIP_HOURS * 3600:
             raise InputError(
@@ -210,8 +240,8 @@ def _words(row: TableRow) -> list[Word]:
     return words
 
 
-def _columns(row: TableRow, text_column: str) -> dict[str, str]:
-    columns = {}
+def _columns(row: TableRow, text_columns: Sequence[str]) -> dict[str, str]:
+    columns, text_column = {}, _text_column(row, text_columns)
     for name, value in row.fields.items():
         if name not in _OUR_FIELDS and name != text_column:
             items = [as_text(item) for item in (value if isinstance(value, list) else [value])]
@@ -221,6 +251,8 @@ def _columns(row: TableRow, text_column: str) -> dict[str, str]:
 
 
 def _span_s(row: TableRow) -> tuple[float, float] | None:
+    if not row.name_of("duration", "duration_s") and bounds_of(row):
+        return None
     if (offset_s := row.value(float, "offset")) is None:
         return None
     duration_s = row.value(float, "duration", "duration_s")
@@ -240,7 +272,7 @@ def _audio(row: TableRow) -> Path | None:
 
 def _without_embedded_audio(row: TableRow, keep: bool) -> TableRow:
     """Parquet holds the audio itself. It goes to the cache, so that it need not stay in memory."""
-    audio = row.fields.get("audio")
+    audio = row.fields["audio"]
     embedded = audio if isinstance(audio, dict) else {"bytes": audio}
     if not isinstance(data := embedded.get("bytes"), bytes):
         return row

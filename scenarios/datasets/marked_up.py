@@ -1,7 +1,5 @@
 """Reading the markup in references from any source, without changing which dataset they are."""
 
-import dataclasses
-
 from msgspec.structs import replace
 
 from captionbench.harness.reference import Reference
@@ -16,7 +14,7 @@ def marked_up(entry: Entry) -> Entry:
         return entry
     if reference.timing_note == OTHER_WORDS:
         reference = _checked_again(replace(reference, timing_note=None))
-    return dataclasses.replace(entry, reference=reference)
+    return replace(entry, reference=reference)
 
 
 def unparsed(reference: Reference) -> Reference:

@@ -1,13 +1,13 @@
 """The ids of a table's rows, by one rule for references and predictions."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import PurePosixPath
 
 from captionbench.harness.errors import InputError
 from captionbench.scenarios.datasets.found import composed
 from captionbench.scenarios.datasets.row_parts import bounds_of, channel_of, track_of
-from captionbench.scenarios.tables import TableRow
+from captionbench.scenarios.tables import TableRow, column_names
 
 ID_COLUMNS = ("id", "clip_id", "utt_id", "utterance_id", "segment_id", "audio_id")
 AUDIO_COLUMNS = (
@@ -37,12 +37,15 @@ def row_ids(
     rows: Sequence[TableRow], note: Callable[[str], None] = lambda _note: None
 ) -> list[str]:
     """The row's own id; else its audio's stem, or path where stems repeat; else its position."""
-    paths = [written_audio(row) for row in rows]
+    has_audio = not column_names(rows).keys().isdisjoint(AUDIO_COLUMNS)
+    paths = list(map(written_audio, rows)) if has_audio else [None] * len(rows)
     given = [row.text(*ID_COLUMNS) for row in rows]
     if all(paths) and all(given) and len({*given}) < len({*paths}) == len(rows):
         # As in FLEURS, whose id numbers the sentence that several people read.
         note('"id" repeats, so each clip is named after its audio file')
         given = [None] * len(rows)
+    if all(given):
+        return list(map(composed, filter(None, given)))
     files_with_stem = Counter(path.stem for path in set(paths) if path)
     uses = Counter(
         (path, row.value(float, "offset"))
@@ -71,13 +74,15 @@ def _part(row: TableRow) -> str:
     return start + "".join(f"#{n}" for n in (track_of(row), channel_of(row)) if n is not None)
 
 
-def check_unique(ids_and_places: Sequence[tuple[str, str]]) -> None:
-    places: dict[str, str] = {}
-    for name, place in ids_and_places:
-        if name in places:
-            file, _, line = places[name].rpartition(":")
-            where = f"on line {line}" if place.startswith(f"{file}:") else f"by {places[name]}"
+def check_unique(ids: Sequence[str], places: Iterable[str]) -> None:
+    if len({*ids}) == len(ids):
+        return
+    first_at: dict[str, str] = {}
+    for name, place in zip(ids, places, strict=True):
+        if name in first_at:
+            file, _, line = first_at[name].rpartition(":")
+            where = f"on line {line}" if place.startswith(f"{file}:") else f"by {first_at[name]}"
             raise InputError(
                 f'{place}: id "{name}" is already used {where}; give each clip its own id'
             )
-        places[name] = place
+        first_at[name] = place

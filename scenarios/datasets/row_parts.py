@@ -2,10 +2,11 @@
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from captionbench.scenarios.tables import TableRow, as_text
+from captionbench.scenarios.tables import Column, TableRow, as_text
 
 _CHANNEL_COLUMNS = ("channel", "audio_channel", "channel_id", "channel_index", "channel_selector")
 _TRACK_COLUMNS = ("audio_track", "track", "track_index")
@@ -24,6 +25,16 @@ class Bounds:
     columns: str  # as messages name them
     start_s: float  # NaN if it is no time
     end_s: float | None  # None is the file's end
+
+
+def part_columns(names: Iterable[str]) -> dict[str, Column]:
+    """By the field of an `Entry`. `names` are those of the table's columns."""
+    times = [name for name in names if _START.fullmatch(name) or _END.fullmatch(name)]
+    return {
+        "bounds": Column(times, bounds_of),
+        "track": Column(_TRACK_COLUMNS, track_of),
+        "channel": Column(_CHANNEL_COLUMNS, channel_of),
+    }
 
 
 def read_channel(written: object) -> int | None:

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from typing import TypeVar
 
 from rapidfuzz.distance import Indel
 
 from captionbench.scenarios.tables import TableRow
+
+Row = TypeVar("Row")
 
 _TRUTH = (
     "reference", "ref", "reference_text", "ref_text", "references", "ground_truth", "groundtruth",
@@ -27,9 +30,9 @@ def reference_column(rows: Sequence[TableRow]) -> str | None:
     usual = next((name for name in TEXT_COLUMNS if rows and name in rows[0].fields), None)
     if usual is None or usual in _TRUTH:
         return None
-    texts = sample(rows, usual)
     for name in filter(rows[0].fields.__contains__, _TRUTH):
-        if (own := sample(rows, name)) != texts and are_of_the_same_speech(own, texts):
+        own, texts = sample(rows, name), sample(rows, usual)
+        if own != texts and are_of_the_same_speech(own, texts):
             return name
     return None
 
@@ -39,8 +42,8 @@ def sample(rows: Sequence[TableRow], column: str) -> list[str]:
     return [letters(value) if isinstance(value, str) else "" for value in values]
 
 
-def spread(rows: Sequence[TableRow]) -> Sequence[TableRow]:
-    return rows[:: len(rows) // _SAMPLED_ROWS + 1]
+def spread(rows: Sequence[Row]) -> Sequence[Row]:
+    return rows if len(rows) <= _SAMPLED_ROWS else rows[:: len(rows) // _SAMPLED_ROWS + 1]
 
 
 def letters(text: str) -> str:

@@ -10,8 +10,9 @@ from captionbench.scenarios.datasets.text_columns import (
     are_of_the_same_speech,
     letters,
     sample,
+    spread,
 )
-from captionbench.scenarios.tables import TableRow
+from captionbench.scenarios.tables import TableRow, column_names
 
 _PREDICTED = (
     "pred_text", "prediction", "hypothesis", "hyp", "pred", "predicted", "predictions",
@@ -37,15 +38,12 @@ def text_column(
     note: Callable[[str], None],
 ) -> str | None:
     """`references` are the rows'. None if the table has no text."""
-    names = {name: None for row in rows for name in row.fields}
+    names = column_names(rows)
     chosen = next((name for name in PREDICTION_COLUMNS if name in names), None)
     if chosen in _PREDICTED:
         return chosen
-    known = [
-        TableRow(row.path, row.line, row.fields | {"": reference.text})
-        for row, reference in zip(rows, references, strict=True)
-        if reference
-    ]
+    pairs = spread([(row, each) for row, each in zip(rows, references, strict=True) if each])
+    known = [TableRow(row.path, row.line, row.fields | {"": each.text}) for row, each in pairs]
     said, own = sample(known, ""), sample(known, chosen or "text")
     rivals = [
         name
@@ -94,10 +92,14 @@ def copied_labels(
     rows: Sequence[TableRow], references: Sequence[Reference | None], column: str | None
 ) -> list[str]:
     """The columns that hold the references' labels, in a table that is known to hold references."""
+    names = column_names(rows)
+    labels = [name for name in ("keyword", "intent", "label", "speaker") if name in names]
+    if not labels:
+        return []
     pairs = [(row, each) for row, each in zip(rows, references, strict=True) if each]
     copied = [
         name
-        for name in ("keyword", "intent", "label", "speaker")
+        for name in labels
         if (texts := [row.text(name) for row, _ in pairs])
         and any(texts)
         and texts == [getattr(each, "keyword" if name == "label" else name) for _, each in pairs]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import get_args
 
@@ -18,7 +19,7 @@ from captionbench.scenarios.predictions import columns
 from captionbench.scenarios.predictions.clip_names import ClipNames
 from captionbench.scenarios.predictions.ctm_files import rows_of_ctm
 from captionbench.scenarios.predictions.text_files import rows_of_files, rows_of_lines
-from captionbench.scenarios.tables import TableRow, read_rows
+from captionbench.scenarios.tables import Column, TableRow, column_names, read_columns, read_rows
 
 _LABELS = (*(name for names in columns.LABEL_COLUMNS.values() for name in names), *SLOTS, "sounds")
 
@@ -40,12 +41,13 @@ def read_paired(path: Path, found: Found) -> PairedTexts:
     notes: list[str] = []
     rows = _rows(path, names, notes.append)
     ids = _ids(path, rows, references, names)
-    by_id = {reference.id: reference for reference in references}
-    own = [by_id.get(name) for name in ids]
+    own = list(map({reference.id: reference for reference in references}.get, ids))
     column = columns.text_column(rows, own, notes.append)
 
     sources = {source.resolve() for source in found.sources}
-    is_both_sides = bool(rows) and {file.resolve() for file in {r.path for r in rows}} <= sources
+    is_both_sides = bool(rows) and all(
+        file.resolve() in sources for file, _ in groupby(row.path for row in rows)
+    )
     predicts_labels = any(name.startswith("pred") for name in rows[0].fields) if rows else False
     if is_both_sides and (
         columns.check_not_own_reference(rows, column, own) if column else not predicts_labels
@@ -59,7 +61,7 @@ def read_paired(path: Path, found: Found) -> PairedTexts:
                 f'The column "{unread[0]}" repeats the references, so it is no prediction; '
                 f'if it is one, name it "predicted_{unread[0]}".'
             )
-        kept = {name for row in rows for name in row.fields} - theirs
+        kept = column_names(rows).keys() - theirs
         kept |= {name for name in _LABELS if name.startswith("pred")}
         rows = [
             TableRow(r.path, r.line, {k: r.fields[k] for k in kept & {*r.fields}}) for r in rows
@@ -76,7 +78,10 @@ def read_paired(path: Path, found: Found) -> PairedTexts:
     if rows and column is None:
         notes.append("The predictions have only labels, so no text is scored.")
         references = [replace(reference, has_text=False) for reference in references]
-    predictions = [_prediction(row, name, column) for row, name in zip(rows, ids, strict=True)]
+    predictions = [
+        Prediction(name, _text(row, column), **fields)
+        for row, name, fields in zip(rows, ids, read_columns(rows, _COLUMNS), strict=True)
+    ]
     return PairedTexts(references, predictions, notes)
 
 
@@ -109,8 +114,7 @@ def _rows(path: Path, names: ClipNames, note: Callable[[str], None]) -> list[Tab
 
 
 def _joined(session: str, own: Sequence[TableRow]) -> TableRow:
-    column = next((name for name in columns.PREDICTION_COLUMNS if name in own[0].fields), None)
-    if column is None:
+    if (column := _own_column(own[0])) is None:
         raise own[0].without_text("caption")
     texts = [text for row in own if (text := row.text(column))]
     is_reference = column == "text" and len(texts) > 1 and len({*texts}) == 1
@@ -120,13 +124,11 @@ def _joined(session: str, own: Sequence[TableRow]) -> TableRow:
 def _ids(
     path: Path, rows: Sequence[TableRow], references: Sequence[Reference], names: ClipNames
 ) -> list[str]:
-    ids = []
-    for row, name in zip(rows, row_ids(rows), strict=True):
-        known = names.id_of(name)
-        if known is None and (audio := written_audio(row)):
-            known = names.id_of_audio(audio)
-        ids.append(known or name)
-    are_strangers = bool(ids) and not names.ids & {*ids}
+    ids = [
+        name if name in names.ids else _id_of(row, name, names)
+        for row, name in zip(rows, row_ids(rows), strict=True)
+    ]
+    are_strangers = bool(ids) and names.ids.isdisjoint(ids)
     if _are_lines(ids) or (are_strangers and _are_lines([r.id for r in references])):
         if len(ids) != len(references):
             raise InputError(
@@ -134,33 +136,50 @@ def _ids(
                 'without an "id" on both sides they pair by line, so the counts must be equal'
             )
         return [reference.id for reference in references]
-    check_unique([(name, row.place) for name, row in zip(ids, rows, strict=True)])
+    check_unique(ids, (row.place for row in rows))
     return ids
+
+
+def _id_of(row: TableRow, name: str, names: ClipNames) -> str:
+    known = names.id_of(name)
+    if known is None and (audio := written_audio(row)):
+        known = names.id_of_audio(audio)
+    return known or name
 
 
 def _are_lines(ids: Sequence[str]) -> bool:
     return bool(ids) and all(name == line_id(position) for position, name in enumerate(ids, 1))
 
 
-def _prediction(row: TableRow, name: str, column: str | None) -> Prediction:
-    own = column if column in row.fields else None
-    own = own or next((each for each in columns.PREDICTION_COLUMNS if each in row.fields), None)
-    if own is None and not row.fields.keys() & {*_LABELS}:
+def _text(row: TableRow, column: str | None) -> str:
+    if own := (column if column in row.fields else _own_column(row)):
+        return row.text(own) or ""
+    if row.fields.keys().isdisjoint(_LABELS):
         raise row.without_text("caption")
-    # Beside a text, a bare "label" is as likely to be the reference's, or no label at all.
-    keyword, intent = (
-        row.text(*(each for each in names if own is None or each != "label"))
-        for names in columns.LABEL_COLUMNS.values()
-    )
-    if own is None and row.name_of(*SLOTS):
-        intent = intent or intent_of(row)
-    return Prediction(
-        id=name,
-        text=(own and row.text(own)) or "",
-        sounds=row.texts("sounds"),
-        speaker=row.text("speaker"),
-        keyword=keyword,
-        intent=intent,
-        latency_ms=row.amount("latency_ms"),
-        cost_usd=row.amount("cost_usd"),
-    )
+    return ""
+
+
+def _own_column(row: TableRow) -> str | None:
+    return next((name for name in columns.PREDICTION_COLUMNS if name in row.fields), None)
+
+
+def _label(row: TableRow, *names: str) -> str | None:
+    """Beside a text, a bare "label" is as likely to be the reference's, or no label at all."""
+    has_text = _own_column(row) is not None
+    return row.text(*(name for name in names if name != "label" or not has_text))
+
+
+def _intent(row: TableRow) -> str | None:
+    label = _label(row, *columns.LABEL_COLUMNS["intent"])
+    is_in_slots = not label and _own_column(row) is None and row.name_of(*SLOTS)
+    return intent_of(row) if is_in_slots else label
+
+
+_COLUMNS = {
+    "keyword": Column.of(_label, *columns.LABEL_COLUMNS["keyword"]),
+    "intent": Column([*columns.LABEL_COLUMNS["intent"], *SLOTS], _intent),
+    "sounds": Column.of(TableRow.texts, "sounds"),
+    "speaker": Column.of(TableRow.text, "speaker"),
+    "latency_ms": Column.of(TableRow.amount, "latency_ms"),
+    "cost_usd": Column.of(TableRow.amount, "cost_usd"),
+}
