@@ -163,6 +163,6 @@ def test_a_port_in_use_is_bad_input():
 
 
 def test_the_manual_lists_every_metric():
-    manual = (Path(__file__).parents[2] / "docs/monitoring.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs/metrics.md").read_text(encoding="utf-8")
     names = [m.series.removeprefix("captionbench_").removesuffix("_bucket") for m in metrics.ALL]
     assert [name for name in names if f"| `{name}` |" not in manual] == []
