@@ -17,7 +17,7 @@ from captionbench.streamers.feeds.media.events import (
     ReturnedSound,
     Trouble,
 )
-from captionbench.streamers.feeds.returned.placer import PlacedSound, Placer
+from captionbench.streamers.feeds.returned.placer import HeldTooLong, PlacedSound, Placer
 from captionbench.streamers.feeds.returned.played import KEPT_S, RATE, Played
 
 BLOCK = SOUND_RATE // 10
@@ -142,3 +142,33 @@ def test_of_what_has_come_back_only_the_last_minutes_are_kept():
         played.returned_s = played.length_s
     assert not played.at(10, RATE).any()
     assert played.at(30, RATE).any()
+
+
+def after_a_long_wait(lap_s, waited_s, from_s, length_s):
+    """A clip is looped with uneven gaps. The return is silent, and then starts at `from_s`."""
+    random = np.random.default_rng(0)
+    clip = random.normal(0, 0.1, (lap_s - 1) * RATE).astype(np.float32)
+    gaps = RATE + random.integers(RATE // 4, size=(waited_s + length_s) // lap_s + 1)
+    ours = join(np.pad(clip, (0, gap)) for gap in gaps)
+    returned = soxr.resample(ours[from_s * RATE :][: length_s * RATE], RATE, SOUND_RATE)
+    placer, told = Placer(), []
+    placer.connect(1, RATE, 0.0)
+    for second in range(waited_s + length_s):
+        placer.play(to_pcm(ours[second * RATE :][:RATE]))
+        if (at := second - waited_s) >= 0:
+            told += placer.take(ReturnedSound(at, returned[seconds(at) :][: seconds(1)], second))
+            told += placer.take(Reached(at + 1, second))
+    arrivals = [each.arrivals[0] for each in told if isinstance(each, PlacedSound)]
+    held_s = [round(each.held_s) for each in told if isinstance(each, HeldTooLong)]
+    return {round(arrived - place_s) for place_s, arrived in arrivals}, held_s
+
+
+@pytest.mark.parametrize(("lap_s", "length_s"), [(45, 60), (640, 140)])
+def test_a_hold_of_over_ten_minutes_does_not_pass_for_a_later_lap(lap_s, length_s):
+    delays_s, held_s = after_a_long_wait(lap_s, waited_s=700, from_s=0, length_s=length_s)
+    assert (delays_s, held_s) == (set(), [700] * length_s)
+
+
+@pytest.mark.parametrize(("lap_s", "length_s"), [(45, 60), (640, 110)])
+def test_a_return_that_was_down_for_over_ten_minutes_is_not_taken_for_held(lap_s, length_s):
+    assert after_a_long_wait(lap_s, waited_s=700, from_s=695, length_s=length_s) == ({5}, [])

@@ -31,6 +31,7 @@ _FAINT = 1e-3  # RMS
 _SURE = 0.85  # needs no second sound to agree
 _SAME_DELAY_S = 2.0
 _OTHER_DELAY_S = 15.0
+_GOES_ON_S = 5.0  # from where the return left off
 _PAST_THE_END_S = 0.5
 _PAST_THE_CLOSE_S = 10.0
 
@@ -118,13 +119,16 @@ class Locator:
         if is_heard and not left:
             left = [
                 Bearing(played, fit.place_s - snippet.media_s, fit.likeness, 1)
-                for played in self.playings
+                for playing in self.playings
+                for played in playing.parts
                 for fit in played.fits(snippet.sound)
             ]
         best = max((guess.likeness for guess in left), default=0)
         self._guesses = left = [guess for guess in left if guess.likeness >= 0.7 * best]
         if len(left) > 1 and (usual := self._at_the_usual_delay(snippet)):
             left = [usual]
+        if len(left) > 1 and len(self._waiting) > HOLD_S:
+            left = [guess for guess in left if self._goes_on_late(guess)][:1] or left
         if len(left) == 1 and (left[0].agreed > 1 or (left[0].likeness >= _SURE and not is_heard)):
             return left[0]
         return None
@@ -138,6 +142,11 @@ class Locator:
         nearest, other = sorted(changes)[:2]
         is_plain = nearest < _SAME_DELAY_S and other > _OTHER_DELAY_S
         return self._guesses[changes.index(nearest)] if is_plain else None
+
+    def _goes_on_late(self, guess: Bearing) -> bool:
+        """Laps of one long clip sound alike, but only held media goes on where it left off."""
+        start_s = self._waiting[0].media_s + guess.offset_s
+        return guess.played.is_overdue and start_s < guess.played.returned_s + _GOES_ON_S
 
     def _take(self, new: Bearing) -> Iterator[Located]:
         """The sound that waits is the new bearing's, as far back as it agrees with that."""

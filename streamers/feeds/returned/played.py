@@ -1,5 +1,6 @@
 """The last minutes of what one connection played, and where a returned sound lies in them."""
 
+import copy
 import math
 from dataclasses import dataclass
 
@@ -49,7 +50,10 @@ class Played:
         self.origin = origin  # `perf_counter` at place 0
         self.returned_s = 0.0  # the place that last came back
         self.is_over = False
+        self.is_overdue = False  # this is only the part where the return left off
         self.is_closing = False
+        # Where the return left off, once that is too long ago to be kept with the rest.
+        self._left_off: Played | None = None
         self._resampler = soxr.ResampleStream(sample_rate, RATE, 1, "float32", "LQ")
         self._last = np.zeros(1, np.float32)
         self._kept = _NOTHING
@@ -59,6 +63,12 @@ class Played:
     @property
     def length_s(self) -> float:
         return self._count / RATE
+
+    @property
+    def parts(self) -> list["Played"]:
+        """All that is kept, each part without a break."""
+        self._all()
+        return [self, self._left_off] if self._left_off else [self]
 
     def add(self, pcm: bytes, last: bool = False) -> None:
         if self.is_over:
@@ -109,9 +119,22 @@ class Played:
     def _all(self) -> Samples:
         if self._new:
             kept_s = min(max(KEPT_S, math.ceil(self.length_s - self.returned_s)), _UNRETURNED_S)
-            self._kept = np.concatenate([self._kept, *self._new])[-kept_s * RATE :]
+            self._kept = np.concatenate([self._kept, *self._new])
             self._new.clear()
+            if self.length_s - self.returned_s <= _UNRETURNED_S:
+                self._left_off = None
+            elif not self._left_off:
+                self._left_off = self._first_unreturned()
+            self._kept = self._kept[-kept_s * RATE :]
         return self._kept
+
+    def _first_unreturned(self) -> "Played":
+        part, forgotten = copy.copy(self), self._count - len(self._kept)
+        start = max(round(self.returned_s * RATE) - forgotten, 0)
+        part._kept, part._new = self._kept[start:][: KEPT_S * RATE].copy(), []
+        part._count = forgotten + start + len(part._kept)
+        part.is_over = part.is_overdue = True
+        return part
 
 
 def _correlated(ours: Samples, sound: Samples) -> Samples:
