@@ -49,7 +49,7 @@ class Varied:
         return self.name.capitalize() + f" ({self.unit})" * bool(self.unit)
 
     def at(self, value: float) -> str:
-        return f"{value:,g} {self.unit}".strip()
+        return f"{value:,g}{' ' * (self.unit not in '%x')}{self.unit}"
 
 
 def write_curve_report(curve: Curve, varied: Varied, runs: Path, out: Path) -> list[Path]:
@@ -102,7 +102,7 @@ def curve_table(curve: Curve, heading: str) -> Table:
     rows = (
         (
             {
-                heading: f"{point.value:g}",
+                heading: f"{point.value:,g}",
                 "Result": _result(curve, point),
                 "Run": point.run,
             }

@@ -27,7 +27,7 @@ class MadeUpJob(Job):
 
     def run(self):
         streams = self.scenario.streams
-        snrs = {stress.name: float(stress.name.partition("snr=")[2]) for stress in self.stresses}
+        snrs = {each.name: float(each.name.partition("snr=")[2] or 99) for each in self.stresses}
         rows = [
             empty_row(ScoringSettings())
             | {
@@ -72,6 +72,19 @@ def test_a_sweep_bisects_between_the_values_given(tmp_path):
     curve = sweep(job(tmp_path, stress="noise:white"), "snr=20,10,0", refine=3).curve
     assert [point.value for point in curve.points] == [20, 10, 7.5, 6.25, 5, 0]
     assert (curve.last_holding, curve.first_failing) == (6.25, 5)
+
+
+@pytest.mark.parametrize(
+    ("stress", "vary", "conclusion"),
+    [
+        ("noise:white", "snr=10,0", "ratio: the requirements hold to 10 dB and fail at 0 dB."),
+        ("noise:white", "snr=5,0", "ratio: the requirements already fail at 5 dB."),
+        ("delay", "ms=500,1500", "Network delay: the requirements hold all the way to 1,500 ms."),
+        ("dropouts", "percent=5,10", "dropout: the requirements hold all the way to 10%."),
+    ],
+)
+def test_a_sweep_concludes_in_the_words_and_unit_of_its_setting(tmp_path, stress, vary, conclusion):
+    assert sweep(job(tmp_path, stress=stress), vary, refine=0).curve.conclusion.endswith(conclusion)
 
 
 @pytest.mark.parametrize("vary", ["snr=5", "snr=0,10,5", "snr=10,loud", "kbps=8,16", "snr=0,999"])

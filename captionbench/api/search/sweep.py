@@ -17,6 +17,7 @@ from captionbench.api.search.bisection import (
 )
 from captionbench.harness.errors import InputError
 from captionbench.harness.run.curve import Curve, CurvePoint
+from captionbench.sinks.comparison.curve_report import Varied
 
 _MOST_VALUES = 50
 
@@ -46,6 +47,7 @@ def sweep(job: Job, vary: str, refine: int) -> SearchOutcome:
 
     doubt = interruption or _doubt(search.points)
     holding, failing = search.edge() if scenario.require and not doubt else (None, None)
+    number = job.stresses[0].number(setting)
     curve = Curve(
         kind="sweep",
         setting=setting,
@@ -55,7 +57,7 @@ def sweep(job: Job, vary: str, refine: int) -> SearchOutcome:
         first_failing=failing.value if failing else None,
         conclusion=f"No breaking point can be given: {doubt}."
         if doubt
-        else _conclusion(setting, holding, failing, search.in_order()) + _caveats(setting, holding),
+        else _conclusion(Varied(number.name, number.unit), holding, failing, search.in_order()),
     )
     finding = SearchOutcome(curve, folder, conclusive=not doubt)
     finding.save(scenario.report)
@@ -108,27 +110,23 @@ def _doubt(points: Sequence[CurvePoint]) -> str | None:
     return None
 
 
-def _caveats(setting: str, holding: CurvePoint | None) -> str:
-    if not (holding and holding.caveats):
-        return ""
-    return f" Take care at {setting}={holding.value:g}. {' '.join(holding.caveats)}"
-
-
 def _conclusion(
-    setting: str,
+    varied: Varied,
     holding: CurvePoint | None,
     failing: CurvePoint | None,
     points: Sequence[CurvePoint],
 ) -> str:
-    if failing is None:
-        if holding is None:
-            return "Add --require to find the value at which it stops holding."
-        return f"The requirements hold all the way to {setting}={holding.value:g}."
-    if holding is None:
-        found = f"The requirements already fail at {setting}={failing.value:g}."
+    if holding and failing:
+        found = f"hold to {varied.at(holding.value)} and fail at {varied.at(failing.value)}"
+    elif holding:
+        found = f"hold all the way to {varied.at(holding.value)}"
+    elif failing:
+        found = f"already fail at {varied.at(failing.value)}"
     else:
-        found = (
-            f"The requirements hold to {setting}={holding.value:g}, and fail at {failing.value:g}."
-        )
-    uneven = any(point.holds for point in points[points.index(failing) :])
-    return f"{found} They hold again further on, so use more clips." if uneven else found
+        return "Add --require to find the value at which it stops holding."
+    sentences = [f"{varied.name.capitalize()}: the requirements {found}."]
+    if failing and any(point.holds for point in points[points.index(failing) :]):
+        sentences.append("They hold again further on, so use more clips.")
+    if holding and holding.caveats:
+        sentences += [f"Take care at {varied.at(holding.value)}.", *holding.caveats]
+    return " ".join(sentences)
