@@ -62,6 +62,11 @@ class Contrast:
     def is_valid(self) -> bool:
         return self.candidate.valid and self.baseline.valid
 
+    @property
+    def is_timed_apart(self) -> bool:
+        """Only one of the two is timed on a returned stream's timeline."""
+        return self.candidate.row["timeline"] != self.baseline.row["timeline"]
+
 
 @dataclass(frozen=True)
 class Comparison:

@@ -1,26 +1,24 @@
 """Comparing stored runs or files: against the first as the baseline, and all in one ranking."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from msgspec import structs
 
+from captionbench.api.stored.baseline_gates import check_candidates
 from captionbench.api.stored.compared import open_compared
+from captionbench.api.stored.likeness import notes_on_differences, shared_aspects
 from captionbench.api.stored.open import PathLike, Rescoring
 from captionbench.api.stored.result import Gate, Result
 from captionbench.api.stored.source import Source
-from captionbench.harness.errors import InputError
 from captionbench.harness.options import read_keywords
 from captionbench.harness.plain_text import counted
 from captionbench.harness.progress import Progress, silent
 from captionbench.harness.run.folder import RunFolder
 from captionbench.harness.run.info import CLEAN, RunInfo
-from captionbench.harness.scoring.caveats import unwatched
-from captionbench.harness.scoring.declared import rests_on_timing
 from captionbench.harness.scoring.differences.changed import ClipTexts, changes
 from captionbench.harness.scoring.differences.paired import (
-    Difference,
     PairedClips,
     pair,
     side_by_side,
@@ -28,14 +26,8 @@ from captionbench.harness.scoring.differences.paired import (
 from captionbench.harness.scoring.differences.ranking import ranking
 from captionbench.harness.scoring.fold import empty_row
 from captionbench.harness.scoring.requirements import (
-    Check,
-    Requirement,
-    check_rows,
-    not_judged,
     parse_requirements,
-    small_print,
     subject_of,
-    unmeasured,
 )
 from captionbench.harness.scoring.row_paths import has_transcript, overall_rows, setting_of
 from captionbench.harness.scoring.rows.timing import ON_TIME
@@ -46,40 +38,10 @@ from captionbench.sinks.comparison.model import FEW_CONTRASTS, Comparison, Conte
 from captionbench.sinks.files.junit import write_junit
 from captionbench.sinks.html.links import REPORT_FILE
 from captionbench.sinks.wording.blind_spots import blind_spots
-from captionbench.sinks.wording.found import NO_TRANSCRIPT
 from captionbench.sinks.wording.remarks import STRESS_CAVEAT, route_notes
-from captionbench.sinks.wording.run_facts import mode_of
 from captionbench.sinks.wording.stream_delay import timeline_notes
 
 _LISTED, _LISTED_OF_MANY = 10, 4  # clips, words and values that got worse
-
-Aspects = dict[str, Callable[[Source], str]]
-
-
-def _distinct(values: Iterator[object]) -> str:
-    return " and ".join(sorted({str(value) for value in values}))
-
-
-# Runs that differ in one of these are not ranked.
-_MUST_MATCH: Aspects = {
-    "speech source": lambda s: _distinct(clip.speech for clip in s.references.values()),
-    "dataset fingerprint": lambda s: _distinct(each.fingerprint for each in s.info.datasets),
-    "number of clips": lambda s: str(len({clip for _, clip in s.references})),
-    "normaliser": lambda s: s.info.scoring.normaliser,
-    "reading of markup": lambda s: "--literal" if s.info.scoring.literal else "the default",
-    "mode": lambda s: mode_of(s.info),
-}
-# A difference in one of these moves the figures, and is named.
-_SHOULD_MATCH: Aspects = {
-    "frame length": lambda s: _distinct(f"{e.frame_ms} ms" for e in s.info.endpoints if e.frame_ms),
-    "number of streams at once": lambda s: "{streams} x {jobs}".format_map(
-        {"streams": 1, "jobs": 1} | s.info.options
-    ),
-    "source of word times": lambda s: _distinct(c.word_times for c in s.references.values()),
-    "set of conditions": lambda s: "; ".join(sorted(s.info.conditions)),
-    "seed": lambda s: str(s.info.scoring.seed),
-    "search for critical values": lambda s: "on" if s.info.scoring.find_critical else "off",
-}
 
 
 @dataclass(frozen=True)
@@ -136,13 +98,7 @@ def compare(
     compared = open_compared([Path(path) for path in paths], rescoring, progress)
     sources = compared.sources
     first = next(iter(sources.values()))
-    untold = [name for name, source in sources.items() if source.info.no_transcript]
-    if 0 < len(untold) < len(sources):
-        raise InputError(
-            f"these runs cannot be ranked, since {untold[0]} had no transcript and others had one"
-        )
-    if unlike := "; ".join(_differences(sources, _MUST_MATCH)):
-        raise InputError(f"these runs cannot be ranked, since {unlike}")
+    shared = shared_aspects(sources)
     conditions = list(dict.fromkeys(c for each in sources.values() for c in each.info.conditions))
     requirements = parse_requirements(
         gate.require, empty_row(first.info.scoring), conditions, baseline=True
@@ -172,10 +128,10 @@ def compare(
     comparison = Comparison(
         entries=_ranked(runs, first.info.scoring.seed),
         contrasts=[contrast for _, contrast in contrasts if contrast],
-        shared={aspect: read(first) for aspect, read in _MUST_MATCH.items()},
-        notes=[*compared.notes, *_notes(sources, runs, conditions)],
+        shared=shared,
+        notes=[*compared.notes, *notes_on_differences(sources), *_notes(runs, conditions)],
         problems=problems,
-        checks=[check for each in requirements for check in _checks(each, contrasts)],
+        checks=[check for each in requirements for check in check_candidates(each, contrasts)],
         conditions=explain_conditions(conditions),
     )
     if gate.junit:
@@ -204,25 +160,7 @@ def _scored(name: str, source: Source) -> _Run:
     return _Run(name, source.info, summary, clips, texts, source.folder)
 
 
-def _differences(sources: dict[str, Source], aspects: Aspects) -> Iterator[str]:
-    for aspect, read in aspects.items():
-        values = {name: read(source) for name, source in sources.items()}
-        if len(set(values.values())) > 1:
-            listed = ", ".join(f"{name}: {value[:40] or 'none'}" for name, value in values.items())
-            yield f"the {aspect} differs ({listed})"
-
-
-def _notes(sources: dict[str, Source], runs: list[_Run], conditions: list[str]) -> Iterator[str]:
-    yield from (f"Take care: {each}." for each in _differences(sources, _SHOULD_MATCH))
-    for name, source in sources.items():
-        if len({endpoint.frame_ms for endpoint in source.info.endpoints}) > 1:
-            frames = ", ".join(f"{e.label}: {e.frame_ms} ms" for e in source.info.endpoints)
-            yield f"Take care: the frame length differs within {name} ({frames})."
-        for endpoint in source.info.endpoints if source.info.options.get("vocabulary") else ():
-            if endpoint.settings.get("vocabulary_terms") == 0:
-                yield f"Take care: {endpoint.label} in {name} takes no vocabulary, so it had none."
-    if any(source.info.no_transcript for source in sources.values()):
-        yield f"{NO_TRANSCRIPT} Each side has words of its own, so none is ranked."
+def _notes(runs: list[_Run], conditions: list[str]) -> Iterator[str]:
     for run in runs:
         if not run.summary["complete"]:
             yield f"Take care: {run.name} was stopped early, and is ranked on what it played."
@@ -279,52 +217,10 @@ def _contrast(baseline: _Run, run: _Run, row: Row, listed: int) -> Contrast | No
     if not (base and paired):
         return None
     contrast = Contrast(_entry(run, row), _entry(baseline, base), paired)
-    timed = contrast.is_valid and not _timed_apart(contrast) and ON_TIME in paired.figures
+    timed = contrast.is_valid and not contrast.is_timed_apart and ON_TIME in paired.figures
     texts = baseline.texts.side(base), run.texts.side(row)
     return replace(
         contrast,
         changes=changes(*texts, scoring.normaliser, timed=timed, listed=listed),
         audio=baseline.audio(row["condition"]) | run.audio(row["condition"]),
     )
-
-
-def _checks(
-    requirement: Requirement, contrasts: Sequence[tuple[Contender, Contrast | None]]
-) -> list[Check]:
-    checks = []
-    for entry, contrast in contrasts:
-        if not requirement.covers(entry.row):
-            continue
-        if not requirement.relative or unwatched(requirement.path, entry.row):
-            checks += check_rows(
-                requirement, [entry.row], valid=entry.valid, complete=entry.complete
-            )
-        elif contrast and not contrast.is_valid and rests_on_timing(requirement.path):
-            checks.append(not_judged(requirement, entry.row))
-        elif contrast and _timed_apart(contrast) and rests_on_timing(requirement.path):
-            finding = "only one of the two runs is timed on a returned stream's timeline"
-            checks.append(Check(requirement.text, subject_of(entry.row), None, False, finding))
-        else:
-            found = contrast.paired.figures.get(requirement.path) if contrast else None
-            checks.append(_against_baseline(requirement, entry, found))
-    return checks or [unmeasured(requirement)]
-
-
-def _timed_apart(contrast: Contrast) -> bool:
-    return contrast.candidate.row["timeline"] != contrast.baseline.row["timeline"]
-
-
-def _against_baseline(
-    requirement: Requirement, entry: Contender, found: Difference | None
-) -> Check:
-    row = entry.row
-    if found is None:
-        return Check(requirement.text, subject_of(row), None, False, "not measured in both runs")
-    finding = f"{requirement.finding(found.difference)} from the baseline"
-    if found.low is None or found.high is None:
-        finding += ", with no interval to say how sure that is"
-    elif requirement.holds(found.low) != requirement.holds(found.high):
-        finding += ", but the bound lies inside its 95% interval"
-    finding += small_print(requirement, row, entry.complete)
-    passed = requirement.holds(found.difference)
-    return Check(requirement.text, subject_of(row), found.difference, passed, finding)
