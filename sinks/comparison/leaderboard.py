@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from captionbench.harness.plain_text import shortened
-from captionbench.harness.run.folder import to_json
+from captionbench.harness.run.folder import file_name, to_json
 from captionbench.harness.scoring.declared import COMPARED
 from captionbench.harness.scoring.row_paths import figures, has_transcript, setting_of
 from captionbench.harness.scoring.scorers.accuracy import LEADING_WER
@@ -72,9 +72,10 @@ def contrast_table(contrast: Contrast) -> Table:
         if (found := paired.figures.get(figure.path))
     ]
     clips = f"{paired.clips:,} clips" if has_transcript(row) else "no transcript"
+    speech = f"{row['speech']} speech, " * _knows_speech(row)
     title = (
         f"{contrast.candidate.name} minus the baseline {contrast.baseline.name} "
-        f"({row['condition']}, {row['speech']} speech, {clips})"
+        f"({row['condition']}, {speech}{clips})"
     )
     note = f"Delays are of the {paired.words:,} words that both had right." * bool(paired.words)
     if contrast.verdict("accuracy.wer") != contrast.verdict(LEADING_WER):
@@ -92,10 +93,11 @@ def write_leaderboard(comparison: Comparison, out: Path) -> list[Path]:
         if entry.valid and setting_of(entry.row) == setting_of(first)
     ]
     page = stem.with_suffix(".html")
-    links = {each.name: link_to(each.report, page, "leaderboard") for each in comparison.entries}
+    contenders = {each.name: each for each in comparison.entries}
+    links = {
+        name: link_to(_report(each, out), page, "leaderboard") for name, each in contenders.items()
+    }
     rows = [entry.row for entry in leading]
-    ranking = ranking_table(comparison, dated=True)
-    are_runs = any(each.report for each in comparison.entries)  # files have no reports to link to
     audio = PageAudio()
     sections = [changes_section(each, contrast_table(each), audio) for each in comparison.contrasts]
     pages = write_findings(
@@ -105,7 +107,7 @@ def write_leaderboard(comparison: Comparison, out: Path) -> list[Path]:
         glossary=Glossary(comparison.conditions, comparison.shared.get("normaliser", "")),
         charts=[*_delay_against_accuracy(rows, links), *on_time_curve(rows)],
         tables=[
-            _linked(ranking, links) if are_runs else ranking,
+            _linked(ranking_table(comparison, dated=True), links),
             summary_tables.requirements(comparison.checks),
         ],
         tables_above=2,
@@ -120,6 +122,17 @@ def write_leaderboard(comparison: Comparison, out: Path) -> list[Path]:
         audio=audio.urls,
     )
     return [*pages, stem.with_suffix(".json")]
+
+
+def _knows_speech(row: Row) -> bool:
+    """Of predictions from a file, "human" only means that nothing said otherwise."""
+    return row["speech"] != "human" or row["route"] not in ("offline", "logged")
+
+
+def _report(entry: Contender, out: Path) -> Path | None:
+    if entry.write_report:
+        return entry.write_report(out / "reports" / file_name(entry.name))
+    return entry.report
 
 
 def _linked(ranking: Table, links: dict[str, str]) -> Table:
@@ -138,7 +151,8 @@ def _heading(comparison: Comparison, leading: list[Contender]) -> Heading:
         headline = f"{count} sets of captions, measured with no transcript"
     elif len(rivals) > 1:
         headline, evidence = contest(rivals, failing_endpoints(rows, comparison.checks))
-    shared = (f"{key}: {shortened(value, 20)}" for key, value in comparison.shared.items() if value)
+    known = comparison.shared | ({} if any(map(_knows_speech, rows)) else {"speech source": ""})
+    shared = (f"{key}: {shortened(value, 20)}" for key, value in known.items() if value)
     badges = gate_badges(rows, comparison.checks, sound=not comparison.problems)
     return Heading(headline, evidence, " · ".join(shared), list(badges))
 

@@ -1,6 +1,6 @@
 """What `compare` found."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -30,6 +30,8 @@ class Contender:
     complete: bool = True
     against: Mapping[str, Margin] = field(default_factory=dict)
     report: Path | None = None  # where its own report is, if one was written
+    # A file has no folder for a report, so one is written into the folder that this is given.
+    write_report: Callable[[Path], Path] | None = None
     started: str = ""  # files have no date
     tags: Mapping[str, str] = field(default_factory=dict)
 

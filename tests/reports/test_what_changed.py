@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -81,11 +82,23 @@ def test_files_of_one_name_are_ranked_under_the_names_of_their_folders(table, cl
     assert [(each["rank"], each["endpoint"]) for each in board] == [(1, "large-v3.1"), (2, "small")]
 
 
-def test_a_leaderboard_of_transcripts_speaks_of_no_timing_and_no_reports(table, cli, tmp_path):
+def test_a_leaderboard_of_transcripts_claims_no_timing_and_no_kind_of_speech(table, cli, tmp_path):
     files = table("refs.jsonl", SAID), table("a.jsonl", SAID), table("b.jsonl", SAID)
-    cli("compare", "--references", *files, "--out", tmp_path / "board")
-    page = (tmp_path / "board" / "leaderboard.html").read_text()
-    assert "Ranked by spoken WER." in page and "no report of its own" not in page
+    printed = cli("compare", "--references", *files, "--out", tmp_path / "board").stdout
+    page = (tmp_path / "board" / "leaderboard.md").read_text("utf-8")
+    assert "Ranked by spoken WER." in page
+    assert "human" not in printed + page
+
+
+def test_a_leaderboard_of_transcripts_links_to_reports_of_the_clips_it_ranks(table, cli, tmp_path):
+    texts = SAID | {"c0": "the quick brown fox number z"}
+    files = table("a.jsonl", SAID), table("b.jsonl", dict(list(texts.items())[:10]))
+    cli("compare", "--references", table("refs.jsonl", SAID), *files, "--out", tmp_path / "board")
+    page = (tmp_path / "board" / "leaderboard.html").read_text("utf-8")
+    _, link = re.findall(r'<a href="([^"?]+)\?back=', page)
+    report = (tmp_path / "board" / link).read_text("utf-8")
+    assert "b had a spoken word error rate of 1.7%" in report  # 1 of 60 words
+    assert "the 10 clips that all files have" in report and "No prediction" not in report
 
 
 def test_wer_is_split_into_kinds_that_add_up(table, cli):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from msgspec import structs
@@ -10,13 +11,14 @@ from captionbench.api.stored.baseline_gates import check_candidates
 from captionbench.api.stored.compared import open_compared
 from captionbench.api.stored.likeness import notes_on_differences, shared_aspects
 from captionbench.api.stored.open import PathLike, Rescoring
+from captionbench.api.stored.report import write_page
 from captionbench.api.stored.result import Gate, Result
 from captionbench.api.stored.source import Source
 from captionbench.harness.options import read_keywords
 from captionbench.harness.plain_text import counted
 from captionbench.harness.progress import Progress, silent
 from captionbench.harness.run.folder import RunFolder
-from captionbench.harness.run.info import CLEAN, RunInfo
+from captionbench.harness.run.info import CLEAN
 from captionbench.harness.scoring.differences.changed import ClipTexts, changes
 from captionbench.harness.scoring.differences.paired import (
     PairedClips,
@@ -47,11 +49,10 @@ _LISTED, _LISTED_OF_MANY = 10, 4  # clips, words and values that got worse
 @dataclass(frozen=True)
 class _Run:
     name: str
-    info: RunInfo
+    source: Source
     summary: Summary
     clips: PairedClips
     texts: ClipTexts
-    folder: Path | None
 
     @property
     def rows(self) -> list[Row]:
@@ -59,9 +60,9 @@ class _Run:
 
     def audio(self, condition: str) -> dict[str, Path]:
         """By clip, of those whose audio was kept."""
-        if self.folder is None:
+        if self.source.folder is None:
             return {}
-        folder = RunFolder(self.folder)
+        folder = RunFolder(self.source.folder)
         played = (clip for clip in folder.read_played() if clip.condition == condition)
         files = {clip.reference.id: folder.audio_file(clip) for clip in played}
         return {clip: file for clip, file in files.items() if file.is_file()}
@@ -157,7 +158,7 @@ def _scored(name: str, source: Source) -> _Run:
         texts.add(clip)
 
     summary = source.fold(None if source.info.no_transcript else add)
-    return _Run(name, source.info, summary, clips, texts, source.folder)
+    return _Run(name, source, summary, clips, texts)
 
 
 def _notes(runs: list[_Run], conditions: list[str]) -> Iterator[str]:
@@ -175,14 +176,16 @@ def _notes(runs: list[_Run], conditions: list[str]) -> Iterator[str]:
 def _entry(run: _Run, row: Row) -> Contender:
     several = len({each["endpoint"] for each in run.rows}) > 1
     name = f"{run.name}/{row['endpoint']}" if several else run.name
+    folder, info = run.source.folder, run.source.info
     return Contender(
         name,
         row | {"endpoint": name},
         run.summary["valid"],
         complete=run.summary["complete"],
-        report=run.folder and run.folder / REPORT_FILE,
-        started=run.info.started,
-        tags=run.info.tags,
+        report=folder and folder / REPORT_FILE,
+        write_report=None if folder else partial(write_page, run.source, run.summary),
+        started=info.started,
+        tags=info.tags,
     )
 
 
@@ -210,7 +213,7 @@ def _contrast(baseline: _Run, run: _Run, row: Row, listed: int) -> Contrast | No
     base = min(alike, key=lambda each: each["endpoint"] != row["endpoint"], default=None)
     if base and not has_transcript(row):
         return Contrast(_entry(run, row), _entry(baseline, base), side_by_side(row, base))
-    scoring = baseline.info.scoring
+    scoring = baseline.source.info.scoring
     paired = base and pair(
         run.clips.side(row), baseline.clips.side(base), scoring.seed, (row, base)
     )

@@ -110,25 +110,24 @@ def _on_shared_clips(sources: dict[str, Source]) -> Compared:
         f"Take care: the words of {len(untimed):,} clips could not be timed for every file, "
         "so they have no delays."
     ] * bool(untimed)
+    narrowed = {name: _narrowed(each, shared, untimed, notes) for name, each in sources.items()}
     said: dict[str, list[str]] = {}
-    for name, source in sources.items():
+    for name, source in narrowed.items():
         for note in source.info.notes:
-            if not note.startswith("No prediction, "):
-                said.setdefault(note, []).append(name)
-    notes += [
+            said.setdefault(note, []).append(name)
+    notes = [
         note if len(names) == len(sources) else f"{', '.join(names)}: {note}"
         for note, names in said.items()
     ]
     lacking = {name: len({*ids} - {*missing[first]}) for name, ids in missing.items()}
-    return Compared(
-        {name: _narrowed(source, shared, untimed) for name, source in sources.items()},
-        notes,
-        {name: count for name, count in lacking.items() if count},
-    )
+    return Compared(narrowed, notes, {name: count for name, count in lacking.items() if count})
 
 
 def _narrowed(
-    source: Source, clips: Collection[str], untimed: Collection[tuple[str, str]]
+    source: Source,
+    clips: Collection[str],
+    untimed: Collection[tuple[str, str]],
+    notes: Sequence[str],
 ) -> Source:
     references = {
         key: structs.replace(each, words=None, word_times=None, stretches=())
@@ -138,7 +137,9 @@ def _narrowed(
         if each.id in clips
     }
     logs = [(after_s, partial(_of_clips, log, clips)) for after_s, log in source.logs]
-    return replace(source, references=references, logs=logs)
+    own_notes = (note for note in source.info.notes if not note.startswith("No prediction, "))
+    info = structs.replace(source.info, notes=(*notes, *own_notes))
+    return replace(source, info=info, references=references, logs=logs)
 
 
 def _of_clips(log: Log, clips: Collection[str]) -> Iterator[Record]:

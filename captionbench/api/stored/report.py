@@ -20,8 +20,9 @@ from captionbench.harness.scoring.verdicts import ClipVerdict
 from captionbench.scenarios.stress.explanation import explain_conditions, varied_number
 from captionbench.sinks.comparison.curve_report import Varied, write_curve_report
 from captionbench.sinks.comparison.history_page import write_history
+from captionbench.sinks.html.report import HtmlReport
 from captionbench.sinks.registry import REPORTS
-from captionbench.sinks.sink import Findings, ReportSource
+from captionbench.sinks.sink import Findings, ReportSink, ReportSource
 
 
 def write_reports(folder: Path, result: Result | None = None) -> list[Path]:
@@ -61,6 +62,12 @@ def rebuild_reports(
         return _write(source, folder, None, require, every_stream)
 
 
+def write_page(source: Source, summary: Summary, out: Path) -> Path:
+    """report.html alone."""
+    with writing_into(out):
+        return _write(source, out, summary, (), kinds=[HtmlReport])[0]
+
+
 def varied_in(curve: Curve) -> Varied:
     conditions = [row["condition"] for point in curve.points for row in point.rows]
     if curve.kind == "capacity":
@@ -88,6 +95,7 @@ def _write(
     summary: Summary | None,
     require: Sequence[str],
     every_stream: bool = False,
+    kinds: Sequence[type[ReportSink]] = REPORTS,
 ) -> list[Path]:
     requirements = source.requirements(require or source.info.options.get("require", ()))
     origin = ReportSource(
@@ -95,7 +103,7 @@ def _write(
         RunFolder(source.folder) if source.folder else None,
         explain_conditions(source.info.conditions),
     )
-    sinks = [kind(origin, out) for kind in REPORTS]
+    sinks = [kind(origin, out) for kind in kinds]
 
     def on_clip(clip: ClipVerdict) -> None:
         for sink in sinks:
