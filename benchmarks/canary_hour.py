@@ -24,7 +24,8 @@ from captionbench.api.dashboards import write_dashboards
 from captionbench.dashboards.rules import Budget
 from tests.support.command import COMMAND, wait_until
 from tests.support.planted import serve_planted
-from tests.support.prometheus import free_port, prometheus
+from tests.support.ports import free_port
+from tests.support.prometheus import prometheus
 from tests.support.turnstile import turnstile
 
 PAGING = ("critical", "page")

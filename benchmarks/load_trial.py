@@ -13,7 +13,8 @@ import psutil
 
 from benchmarks.plain_clients import STAGGER_S
 from captionbench.scenarios.suites import suite_folder
-from tests.support.prometheus import Samples, free_port
+from tests.support.ports import free_port
+from tests.support.prometheus import Samples
 
 OURS = "captionbench"
 ON_TIME_P99_MS = 5

@@ -18,8 +18,9 @@ import psutil
 
 from captionbench.scenarios.datasets import load_dataset
 from tests.support.command import COMMAND
-from tests.support.media_peers import ffmpeg, mediamtx, unused_port
+from tests.support.media_peers import ffmpeg, mediamtx
 from tests.support.on_air import RATE, OnAir
+from tests.support.ports import free_port
 
 TARGET = 0.15
 DELAY_S = 3.0
@@ -46,7 +47,7 @@ def main(dataset, way="hls", seconds=120):
         programme.video(video, DELAY_S, picture=lambda _number: _GREY, options=_PICTURE)
         url = {"rtmp": server.rtmp, "hls": server.hls}[way]("news")
         command = [*COMMAND, "watch", url, "--json", "--out", Path(scratch, "run")]
-        command += ["--metrics-port", str(unused_port())]
+        command += ["--metrics-port", str(free_port())]
         with (
             ffmpeg("-re", "-i", video, "-c", "copy", "-f", "flv", server.rtmp("news")),
             subprocess.Popen(command, stdout=subprocess.PIPE) as watch,

@@ -32,7 +32,8 @@ from captionbench.scenarios.datasets import load_dataset
 from captionbench.scenarios.finding import WordFinder
 from captionbench.streamers.feeds.media import events
 from tests.support.on_air import RATE, OnAir
-from tests.support.prometheus import Samples, free_port
+from tests.support.ports import free_port
+from tests.support.prometheus import Samples
 
 TARGET_GROWTH = 0.1
 DELAY_S, LOST = 3.0, (100, 115)

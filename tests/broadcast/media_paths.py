@@ -21,8 +21,8 @@ from tests.support.media_peers import (
     program,
     served_folder,
     shaka_packager,
-    unused_port,
 )
+from tests.support.ports import free_port
 
 DELAY_S = 2.5
 COPY = ("-c", "copy", "-flush_packets", "1")
@@ -51,11 +51,11 @@ class Route:
 
 
 def rtmp_address():
-    return f"rtmp://127.0.0.1:{unused_port()}/live/out"
+    return f"rtmp://127.0.0.1:{free_port()}/live/out"
 
 
 def datagram_address(scheme):
-    return f"{scheme}://127.0.0.1:{unused_port(socket.SOCK_DGRAM)}"
+    return f"{scheme}://127.0.0.1:{free_port(socket.SOCK_DGRAM)}"
 
 
 def rtmp_pulled_from_nginx(route):

@@ -15,7 +15,8 @@ from captionbench.api.calibration.audio import calibration_clips, write_dataset
 from captionbench.harness.run import records
 from captionbench.harness.run.folder import RunFolder
 from tests.support.command import COMMAND, wait_until
-from tests.support.media_peers import nginx_rtmp, unused_port
+from tests.support.media_peers import nginx_rtmp
+from tests.support.ports import free_port
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(180)]
 KEY = "k3y-0f-the-captions-0123456789ab"
@@ -51,7 +52,7 @@ def test_a_post_is_stamped_within_5_ms_of_being_sent(tmp_path, monkeypatch, feed
         socket.socket, "sendall", lambda *a: (writes.append(time.perf_counter()), send_all(*a))
     )
     [clip] = clips = calibration_clips(1, 30)
-    port, out, sent = unused_port(), tmp_path / "run", []
+    port, out, sent = free_port(), tmp_path / "run", []
     with nginx_rtmp(tmp_path) as ingest:
         command = [*COMMAND, "run", "--data", write_dataset(clips, tmp_path / "data"), "--json"]
         command += [f"--endpoint=broadcast:{ingest}/in", f"--option=captions={feed}:{port}"]

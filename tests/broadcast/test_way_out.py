@@ -23,7 +23,8 @@ from captionbench.streamers.conformance.probe import Probe
 from captionbench.streamers.registry import create_endpoint
 from captionbench.streamers.server.broadcast.intake import Intake, PushedSound, PushEnded
 from tests.support.command import is_alive, wait_until
-from tests.support.media_peers import ffmpeg, mediamtx, nginx_rtmp, program, unused_port
+from tests.support.media_peers import ffmpeg, mediamtx, nginx_rtmp, program
+from tests.support.ports import free_port
 
 KEY = "k3y-0f-the-stream"
 FRAME = np.random.default_rng(0).integers(-3000, 3000, 882, dtype="<i2").tobytes()
@@ -49,7 +50,7 @@ async def connected(endpoint, patience_s=20):
 
 @asynccontextmanager
 async def intake():
-    port, events = unused_port(), []
+    port, events = free_port(), []
     taking = Intake(f"rtmp://127.0.0.1:{port}/live/in", 44_100, events.append)
     try:
         yield port, events
@@ -126,7 +127,7 @@ def test_the_key_may_come_from_the_environment_and_is_hidden_in_a_servers_words(
 
 
 async def test_a_refusal_is_a_failure_and_the_next_connection_carries_all_the_sound(tmp_path):
-    port = unused_port()
+    port = free_port()
     async with started(f"rtmp://127.0.0.1:{port}/live/{KEY}", tmp_path) as endpoint:
         with pytest.raises(EndpointError, match=f"^rtmp://127.0.0.1:{port} refused") as raised:
             await connected(endpoint)
@@ -241,7 +242,7 @@ async def test_an_ingest_that_goes_away_is_a_dropped_connection(tmp_path, way):
 @pytest.mark.slow
 async def test_a_wrong_srt_passphrase_is_named(tmp_path):
     program("srt-live-transmit")
-    address = f"srt://127.0.0.1:{unused_port(socket.SOCK_DGRAM)}?passphrase={KEY}"
+    address = f"srt://127.0.0.1:{free_port(socket.SOCK_DGRAM)}?passphrase={KEY}"
     with ffmpeg("-i", f"{address}-2&mode=listener", "-f", "null", "-"):
         async with started(address, tmp_path) as endpoint:
             with pytest.raises(EndpointError, match="passphrase") as raised:

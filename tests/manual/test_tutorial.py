@@ -19,7 +19,7 @@ from captionbench.scenarios.suites import load_suite
 from tests.support.command import COMMAND, wait_until
 from tests.support.logs import write_run
 from tests.support.planted import planted_endpoint
-from tests.support.prometheus import free_port
+from tests.support.ports import free_port
 from tests.support.virtual_time import play_virtual
 
 PAGE = (Path(__file__).parents[2] / "docs" / "tutorial.md").read_text(encoding="utf-8")

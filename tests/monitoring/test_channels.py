@@ -18,7 +18,8 @@ from captionbench.sinks.prometheus.page import MetricsPage
 from tests.monitoring.test_metrics import text_of
 from tests.monitoring.test_real_prometheus import filled
 from tests.support.channels import between, channel_log, watch_info
-from tests.support.prometheus import Samples, free_port, prometheus, promtool
+from tests.support.ports import free_port
+from tests.support.prometheus import Samples, prometheus, promtool
 
 PAIR = ("news", "clean")
 

@@ -13,7 +13,8 @@ from captionbench.dashboards.boards import boards
 from captionbench.dashboards.rules import Budget
 from captionbench.dashboards.stack import GRAFANA_VERSION
 from tests.monitoring.drawn import HERE, bundle, draw, scene
-from tests.support.prometheus import free_port, program, prometheus
+from tests.support.ports import free_port
+from tests.support.prometheus import program, prometheus
 from tests.support.stored_runs import launch_chromium
 
 slow = pytest.mark.slow

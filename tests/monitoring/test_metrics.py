@@ -21,7 +21,8 @@ from captionbench.sinks.prometheus import page as page_module
 from captionbench.sinks.prometheus.metrics import named
 from captionbench.sinks.prometheus.page import MetricsPage
 from tests.support.planted import fold_virtual, planted_endpoint
-from tests.support.prometheus import Samples, assert_equal_to_row, free_port, promtool
+from tests.support.ports import free_port
+from tests.support.prometheus import Samples, assert_equal_to_row, promtool
 from tests.support.virtual_time import play_virtual
 
 CLIPS = calibration_clips(2, 4.0)

@@ -17,7 +17,8 @@ from captionbench.harness.clip import Clip
 from captionbench.harness.reference import Reference, SoundEvent, Term, Word
 from tests.support.command import rows_by_endpoint, running, wait_until
 from tests.support.planted import serve_planted
-from tests.support.prometheus import Samples, assert_equal_to_row, free_port, prometheus, promtool
+from tests.support.ports import free_port
+from tests.support.prometheus import Samples, assert_equal_to_row, prometheus, promtool
 
 # A word or a pause (_) every half second.
 SAID = """Give Noor 50 milligrams of heparin at noon, then stop the pump and call the ward.

@@ -9,7 +9,7 @@ from captionbench.streamers.feeds.media import datagrams
 from captionbench.streamers.feeds.media.events import Down, ReturnedSound
 from captionbench.streamers.feeds.media.reader import read_return
 from captionbench.streamers.feeds.media.source import ReturnOptions, check_return
-from tests.support.media_peers import unused_port
+from tests.support.ports import free_port
 from tests.support.returned import DELAY_S, beeping, delays_s, of_kind, reading
 
 
@@ -94,7 +94,7 @@ def test_a_server_that_is_not_there_is_down_and_no_secret_is_told(form):
 
 def test_udp_is_read_from_its_first_datagram_until_it_stops(tmp_path, monkeypatch):
     monkeypatch.setattr(datagrams, "_SILENCE_S", 0.5)
-    data, port = beeping(tmp_path / "a.ts", 3).read_bytes(), unused_port(socket.SOCK_DGRAM)
+    data, port = beeping(tmp_path / "a.ts", 3).read_bytes(), free_port(socket.SOCK_DGRAM)
     with reading(f"udp://:{port}") as events, socket.socket(type=socket.SOCK_DGRAM) as sender:
         events.wait_for(len)
         for at in range(0, len(data), 1316):

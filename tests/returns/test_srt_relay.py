@@ -15,7 +15,8 @@ from captionbench.streamers.feeds.media.packets import StreamLost
 from captionbench.streamers.feeds.media.source import ReturnOptions, check_return
 from captionbench.streamers.feeds.media.srt_relay import SRT_PROGRAM
 from tests.support.command import wait_until
-from tests.support.media_peers import program, unused_port
+from tests.support.media_peers import program
+from tests.support.ports import free_port
 
 pytestmark = [pytest.mark.skipif(os.name != "posix", reason="needs sh"), pytest.mark.timeout(8)]
 URL = "srt://127.0.0.1:9?streamid=key"
@@ -39,7 +40,7 @@ def test_a_relay_that_hangs_after_a_refusal_is_ended_both_ways(hangs_once_refuse
 @pytest.mark.slow
 def test_a_sender_that_listens_does_so_only_at_its_address():
     program(SRT_PROGRAM)
-    port = unused_port(socket.SOCK_DGRAM)
+    port = free_port(socket.SOCK_DGRAM)
     sender = SrtSender(Ingest.read(f"srt://127.0.0.1:{port}?mode=listener", "ingest"))
     calling = threading.Thread(target=sender.connect, daemon=True)
     calling.start()

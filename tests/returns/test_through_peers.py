@@ -22,8 +22,8 @@ from tests.support.media_peers import (
     program,
     served_folder,
     shaka_packager,
-    unused_port,
 )
+from tests.support.ports import free_port
 from tests.support.returned import DELAY_S, beeping, delays_s, of_kind, reading, word
 
 pytestmark = pytest.mark.slow
@@ -77,7 +77,7 @@ def test_rtmp_joined_late_reads_the_rest(programme, tmp_path):
 
 
 def test_rtmp_pushed_by_ffmpeg_is_taken_twice(programme):
-    url = f"rtmp://127.0.0.1:{unused_port()}/live/out"
+    url = f"rtmp://127.0.0.1:{free_port()}/live/out"
     with reading(f"{url}?listen") as events:
         for _ in range(2):
             events.wait_for(len)
@@ -89,7 +89,7 @@ def test_rtmp_pushed_by_ffmpeg_is_taken_twice(programme):
 
 
 def test_udp_from_ffmpeg_is_read_across_the_33_bit_wrap(programme):
-    url = f"udp://127.0.0.1:{unused_port(socket.SOCK_DGRAM)}"
+    url = f"udp://127.0.0.1:{free_port(socket.SOCK_DGRAM)}"
     with reading(url) as events:
         events.wait_for(len)
         send(programme, f"{url}?pkt_size=1316", "-output_ts_offset", "95438")
@@ -100,7 +100,7 @@ def test_udp_from_ffmpeg_is_read_across_the_33_bit_wrap(programme):
 
 def test_srt_pushed_by_ffmpeg_with_a_passphrase(programme):
     program("srt-live-transmit")
-    url = f"srt://127.0.0.1:{unused_port(socket.SOCK_DGRAM)}?passphrase=ten-letters-or-more"
+    url = f"srt://127.0.0.1:{free_port(socket.SOCK_DGRAM)}?passphrase=ten-letters-or-more"
     with reading(f"{url}&mode=listener") as events:
         events.wait_for(len)
         send(programme, f"{url}&pkt_size=1316")
@@ -140,7 +140,7 @@ def test_srt_with_a_stream_id_in_the_standard_form(programme, tmp_path):
 @pytest.mark.parametrize("scheme", ["rtmp://{}/live/out?listen", "srt://{}", "udp://{}"])
 def test_with_no_host_we_listen_on_loopback_and_let_go_at_the_end(scheme):
     program("srt-live-transmit")
-    port = unused_port()
+    port = free_port()
 
     def addresses():
         ours = [psutil.Process(), *psutil.Process().children(recursive=True)]
@@ -153,7 +153,7 @@ def test_with_no_host_we_listen_on_loopback_and_let_go_at_the_end(scheme):
 
 
 def test_rtmps_is_read_only_from_a_trusted_server_of_that_name(programme, tmp_path):
-    authority, port = trustme.CA(), unused_port()
+    authority, port = trustme.CA(), free_port()
     authority.cert_pem.write_to_path(ca_file := str(tmp_path / "ca.pem"))
     issued = authority.issue_cert("localhost").private_key_and_cert_chain_pem
     issued.write_to_path(pem := str(tmp_path / "server.pem"))
@@ -300,7 +300,7 @@ def test_live_subtitles_from_shaka_packager(tmp_path, text):
 
 
 def test_multicast_from_ffmpeg_on_loopback(programme):
-    url = f"udp://239.255.0.1:{unused_port(socket.SOCK_DGRAM)}?localaddr=127.0.0.1"
+    url = f"udp://239.255.0.1:{free_port(socket.SOCK_DGRAM)}?localaddr=127.0.0.1"
     with reading(url) as events:
         events.wait_for(len)
         send(programme, f"{url}&ttl=0&pkt_size=1316")

@@ -15,7 +15,8 @@ from captionbench.api.dashboards import write_dashboards
 from captionbench.dashboards.rules import Budget
 from tests.support.command import captionbench, scored, wait_until
 from tests.support.planted import serve_planted
-from tests.support.prometheus import Samples, free_port, program, promtool
+from tests.support.ports import free_port
+from tests.support.prometheus import Samples, program, promtool
 from tests.support.turnstile import turnstile
 
 SHORT_DAYS = (

@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 import trustme
 
 from tests.support.command import wait_until
+from tests.support.ports import free_port
 
 PROXY_LOGIN = ("ann", "s3cret-passw0rd")
 
@@ -35,11 +36,6 @@ class Authority:
         self.options = {name: str(folder / f"{name}.pem") for name in files}
         self.server_file = folder / "server.pem"
         own.private_key_and_cert_chain_pem.write_to_path(self.server_file)
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 @contextmanager

@@ -14,17 +14,13 @@ from threading import Thread
 
 import pytest
 
+from tests.support.ports import free_port
+
 _NGINX_RTMP = Path("/usr/lib/nginx/modules/ngx_rtmp_module.so")
 
 
 def program(name):
     return shutil.which(name) or shutil.which(name, path="/usr/sbin") or pytest.skip(f"no {name}")
-
-
-def unused_port(kind=socket.SOCK_STREAM):
-    with socket.socket(type=kind) as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 @contextmanager
@@ -63,7 +59,7 @@ def nginx_rtmp(folder, application=""):
     """Gives rtmp://HOST:PORT/live. `application` holds more directives, such as "hls on;"."""
     if not _NGINX_RTMP.exists():
         pytest.skip("no libnginx-mod-rtmp")
-    port = unused_port()
+    port = free_port()
     (settings := folder / "nginx.conf").write_text(
         f"load_module {_NGINX_RTMP}; daemon off; master_process off; pid {folder}/nginx.pid;\n"
         f"events {{}} rtmp {{ access_log off; server {{ listen 127.0.0.1:{port};\n"
@@ -93,7 +89,7 @@ class Mediamtx:
 @contextmanager
 def mediamtx(folder, variant="fmp4", **more):
     """`variant` is its kind of HLS: "mpegts", "fmp4" or "lowLatency"."""
-    server = Mediamtx(unused_port(), unused_port(socket.SOCK_DGRAM), unused_port())
+    server = Mediamtx(free_port(), free_port(socket.SOCK_DGRAM), free_port())
     settings = {
         "logLevel": "error",
         "rtsp": False,

@@ -2,7 +2,6 @@
 
 import math
 import shutil
-import socket
 import subprocess
 from contextlib import contextmanager
 
@@ -12,6 +11,7 @@ import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.command import wait_until
+from tests.support.ports import free_port
 
 
 def program(name):
@@ -23,11 +23,6 @@ def promtool(*arguments, stdin=None):
     done = subprocess.run(command, input=stdin, capture_output=True, encoding="utf-8", check=False)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout + done.stderr
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 class Samples:

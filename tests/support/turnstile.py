@@ -5,7 +5,7 @@ import threading
 from contextlib import contextmanager, suppress
 from urllib.parse import urlsplit
 
-from tests.support.prometheus import free_port
+from tests.support.ports import free_port
 
 
 class Turnstile:

@@ -13,9 +13,10 @@ from captionbench.harness.errors import EndpointError, InputError
 from captionbench.streamers.access import Access, AccessOptions, Vendor, read_url
 from captionbench.streamers.http.client import Client
 from captionbench.streamers.network.http import client_settings, post
-from tests.support.company import Authority, free_port, proxying
+from tests.support.company import Authority, proxying
 from tests.support.connecting import connected, refusal, results
 from tests.support.http_stand_in import Answer, answering
+from tests.support.ports import free_port
 from tests.support.stand_ins import endpoint_of, listening
 
 HERE = "wss://127.0.0.1:1"

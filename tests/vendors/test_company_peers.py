@@ -8,9 +8,10 @@ from urllib.parse import urlsplit
 import pytest
 
 from tests.support.command import captionbench, rows_by_endpoint, scored
-from tests.support.company import PROXY_LOGIN, Authority, free_port, listening_on, tinyproxy
+from tests.support.company import PROXY_LOGIN, Authority, listening_on, tinyproxy
 from tests.support.http_stand_in import Answer, answering
 from tests.support.planted import serve_planted, timed_dataset
+from tests.support.ports import free_port
 
 pytestmark = [
     pytest.mark.slow,

@@ -11,6 +11,7 @@ from captionbench.harness.endpoint import Traits
 from captionbench.harness.errors import EndpointError
 from captionbench.streamers.conformance.suite import check_conformance
 from tests.support.http_stand_in import Answer, answering
+from tests.support.ports import free_port
 from tests.support.stand_ins import STAND_INS, Vosk, endpoint_of, standing_in
 
 
@@ -114,8 +115,8 @@ async def test_each_check_catches_its_flaw(flaw, check, clip):
     assert "s3cr3t" not in json.dumps(found)
 
 
-def test_the_command_names_each_failure_and_exits_1(unused_tcp_port):
-    command = ["conform", f"deepgram:ws://127.0.0.1:{unused_tcp_port}"]
+def test_the_command_names_each_failure_and_exits_1():
+    command = ["conform", f"deepgram:ws://127.0.0.1:{free_port()}"]
     done = subprocess.run(
         [sys.executable, "-m", "captionbench", *command], capture_output=True, encoding="utf-8"
     )

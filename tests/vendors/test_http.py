@@ -19,6 +19,7 @@ from captionbench.streamers.http import client, transcriptions
 from captionbench.streamers.http.client import Client, RateLimit, retry_after_s
 from tests.support.hosted import play, started
 from tests.support.http_stand_in import Answer, answering
+from tests.support.ports import free_port
 from tests.support.stand_ins import endpoint_of
 
 SECOND = np.zeros(16_000, np.float32)
@@ -210,9 +211,9 @@ def test_tls_is_verified_and_a_private_authority_can_be_named(private_tls, clock
         assert posting(url, ca_file)([]) == b"ok"
 
 
-def test_a_refused_connection_says_so(unused_tcp_port, clock):
+def test_a_refused_connection_says_so(clock):
     with pytest.raises(EndpointError, match="refused the connection"):
-        posting(f"http://127.0.0.1:{unused_tcp_port}")([])
+        posting(f"http://127.0.0.1:{free_port()}")([])
 
 
 def test_streamed_text_grows_however_the_bytes_are_divided():

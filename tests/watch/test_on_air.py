@@ -14,7 +14,8 @@ from captionbench.scenarios.datasets import load_dataset
 from tests.support.command import COMMAND, Running, rows_by_endpoint, scored, wait_until
 from tests.support.media_peers import ffmpeg, mediamtx, program
 from tests.support.on_air import OnAir
-from tests.support.prometheus import free_port, prometheus
+from tests.support.ports import free_port
+from tests.support.prometheus import prometheus
 
 pytestmark = pytest.mark.slow
 

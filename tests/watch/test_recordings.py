@@ -11,8 +11,9 @@ from captionbench.harness.run.records import SecondOpinion
 from captionbench.scenarios.datasets import load_dataset
 from tests.support.command import COMMAND, rows_by_endpoint
 from tests.support.command import captionbench as command
-from tests.support.media_peers import program, running, served_folder, unused_port
+from tests.support.media_peers import program, running, served_folder
 from tests.support.on_air import OnAir
+from tests.support.ports import free_port
 
 DELAY_S = 2.0
 LOST = (20, 30)
@@ -80,7 +81,7 @@ def test_speech_whose_captions_were_still_to_come_at_the_end_is_no_gap(test_data
 @pytest.mark.slow
 def test_a_second_recogniser_may_be_one_that_only_streams(demo, tmp_path):
     option = {"captions": demo.srt(tmp_path / "talk.srt", DELAY_S)}
-    port = unused_port()
+    port = free_port()
     with running(*COMMAND, "serve", "pocketsphinx", "--port", port, ports=[port]):
         second = f"deepgram:ws://127.0.0.1:{port}/v1/listen"
         sound = demo.wav(tmp_path / "talk.wav")

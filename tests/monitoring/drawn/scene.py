@@ -12,7 +12,7 @@ from tests.support.command import running
 from tests.support.media_peers import ffmpeg
 from tests.support.on_air import OnAir
 from tests.support.planted import serve_planted
-from tests.support.prometheus import free_port
+from tests.support.ports import free_port
 from tests.watch.test_on_air import watching
 
 LENGTH_S = 240
