@@ -4,7 +4,7 @@ The run is a real soak of the demo suite against `serve planted`, with flicker, 
 words, a stall and a reconnect, clean and under stress. Its log was rotated early, to have a
 compressed part, and its metrics.prom is left out. The dataset's audio is from the commands suite.
 
-A correction that changes the run's figures raises `SCORER`, is stated in docs/scoring.md, and adds
+A correction that changes the run's figures raises `SCORER`, is stated in docs/upgrading.md, and adds
 what `score format_1/run --json` then prints as format_1/scorer-N.json.
 """
 
@@ -79,7 +79,7 @@ def test_the_stored_run_has_what_a_reader_could_get_wrong():
 
 
 def test_every_scorer_is_stated_in_the_manual():
-    manual = (Path(__file__).parents[2] / "docs/scoring.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs/upgrading.md").read_text(encoding="utf-8")
     assert [n for n in range(1, SCORER + 1) if f"\n| {n} | " not in manual] == []
 
 
