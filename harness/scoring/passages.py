@@ -21,9 +21,10 @@ _NEARBY_WORDS = 20
 
 
 def has_passages(reference: Reference) -> bool:
-    return any(each.kind == "untranscribed" for each in reference.stretches) or any(
-        word.basis == "unspoken" for word in reference.words or ()
-    )
+    if not reference.words and not reference.stretches:
+        return False
+    bases = [word.basis for word in reference.words or ()]
+    return "unspoken" in bases or "untranscribed" in [each.kind for each in reference.stretches]
 
 
 def spoken_part(reference: Reference) -> Reference:

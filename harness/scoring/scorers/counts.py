@@ -50,7 +50,7 @@ class Total:
     def add(self, score: Score) -> None:
         sums = self.counts
         for key, count in score.counts.items():
-            sums[key] += count
+            sums[key] = sums.get(key, 0) + count
         if score.peaks:
             for name, peak in score.peaks.items():
                 self.peaks[name] = max(peak, self.peaks.get(name, peak))

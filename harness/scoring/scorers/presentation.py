@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import filterfalse
 from typing import Any
 
 from captionbench.harness.scoring.scorers.word_map import bare
@@ -30,7 +31,9 @@ def count_case_and_punctuation(
     if not is_cased and not is_punctuated:
         return
     said, shown = _right_words(reference, prediction, aligned)
-    marks = sum(map(_has_mark, said))
+    marks = 0
+    for word in filterfalse(str.isalpha, said):
+        marks += _look(word)[1] != ""
     wrong_case = wrong_marks = 0
     if said != shown:
         for word, shown_word in zip(said, shown, strict=True):
@@ -92,8 +95,3 @@ def _look(word: str) -> tuple[str, str]:
     mark = _LAST_MARK.search(word[-8:])
     capitals = "".join("A" if letter.isupper() else "a" for letter in word if letter.isalpha())
     return capitals.rstrip("a"), mark[1] if mark else ""
-
-
-@lru_cache(maxsize=2**16)
-def _has_mark(word: str) -> bool:
-    return bool(_look(word)[1])
