@@ -11,6 +11,7 @@ from captionbench.harness.scoring.text.edits import Edit, word_edits
 from captionbench.harness.scoring.text.words import is_unspaced, same_shapes, written_words
 
 Aligned = tuple[list[str], list[str], Sequence[Edit]]  # the words and edits behind WER
+Pairs = list[tuple[str, str]]
 
 _SAME_MARK = str.maketrans("。।、،؟؛", "..,,?;")
 _FEW_EDITS = 100  # deleting each in turn is quickest, but moves all the words that follow it
@@ -30,52 +31,50 @@ def count_case_and_punctuation(
     is_punctuated = reference.endswith(".") or _HAS_MARK.search(reference) is not None
     if not is_cased and not is_punctuated:
         return
-    said, shown = _right_words(reference, prediction, aligned)
-    marks = 0
-    for word in filterfalse(str.isalpha, said):
+    right, unlike = _right_words(reference, prediction, aligned)
+    marks = wrong_case = wrong_marks = 0
+    for word in filterfalse(str.isalpha, right):
         marks += _look(word)[1] != ""
-    wrong_case = wrong_marks = 0
-    if said != shown:
-        for word, shown_word in zip(said, shown, strict=True):
-            if word != shown_word:
-                (letters, mark), (shown_letters, shown_mark) = _look(word), _look(shown_word)
-                wrong_case += letters != shown_letters
-                if mark != shown_mark:
-                    wrong_marks += 1
-                    marks += not mark
+    for word, shown_word in unlike:
+        (letters, mark), (shown_letters, shown_mark) = _look(word), _look(shown_word)
+        wrong_case += letters != shown_letters
+        if mark != shown_mark:
+            wrong_marks += 1
+            marks += not mark
     if is_cased:
-        counts["cased"], counts["cased_right"] = len(said), len(said) - wrong_case
+        counts["cased"], counts["cased_right"] = len(right), len(right) - wrong_case
     if is_punctuated:
         counts["marks"], counts["marks_right"] = marks, marks - wrong_marks
 
 
-def _right_words(reference: str, prediction: str, aligned: Aligned) -> tuple[list[str], list[str]]:
-    """As each side writes them. WER's alignment mostly serves, which spares making another."""
-    said, shown = reference.split(), prediction.split()
-    if len(said) == len(aligned[0]) and len(shown) == len(aligned[1]) and _is_spaced(reference):
-        _drop(aligned[2], said, shown)
-        if said == shown or list(map(bare, said)) == list(map(bare, shown)):
-            return said, shown
+def _right_words(reference: str, prediction: str, aligned: Aligned) -> tuple[list[str], Pairs]:
+    """As the reference writes them, and both spellings of those that are shown in another way."""
+    # WER's alignment mostly serves, which spares making another.
+    said = reference.split()
+    if len(said) == len(aligned[0]) and "[" not in reference and not is_unspaced(reference):
+        if prediction == reference:
+            return said, []
+        if len(shown := prediction.split()) == len(aligned[1]):
+            unlike = _drop(aligned[2], said, shown)
+            if not unlike or all(bare(one) == bare(other) for one, other in unlike):
+                return said, unlike
     (said, said_bare), (shown, shown_bare) = _words(reference), _words(prediction)
-    _drop(word_edits(said_bare, shown_bare), said, shown)
-    return said, shown
+    return said, _drop(word_edits(said_bare, shown_bare), said, shown)
 
 
-def _is_spaced(text: str) -> bool:
-    return "[" not in text and not is_unspaced(text)
-
-
-def _drop(edits: Sequence[Edit], said: list[str], shown: list[str]) -> None:
+def _drop(edits: Sequence[Edit], said: list[str], shown: list[str]) -> Pairs:
+    """Take the wrong words out of both lists. Gives the pairs that still differ."""
     if len(edits) <= _FEW_EDITS:
         for kind, one, other in reversed(edits):
             if kind != "insert":
                 del said[one]
             if kind != "delete":
                 del shown[other]
-        return
-    for words, side, spared in ((said, 1, "insert"), (shown, 2, "delete")):
-        wrong = {edit[side] for edit in edits if edit[0] != spared}
-        words[:] = [word for at, word in enumerate(words) if at not in wrong]
+    else:
+        for words, side, spared in ((said, 1, "insert"), (shown, 2, "delete")):
+            wrong = {edit[side] for edit in edits if edit[0] != spared}
+            words[:] = [word for at, word in enumerate(words) if at not in wrong]
+    return [] if said == shown else [(a, b) for a, b in zip(said, shown, strict=True) if a != b]
 
 
 def _words(text: str) -> tuple[list[str], list[str]]:

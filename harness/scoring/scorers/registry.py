@@ -1,7 +1,8 @@
 """Every scorer. A new one is a file in this package, and a line here."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from pkgutil import resolve_name
 from typing import Protocol
 
@@ -30,6 +31,7 @@ _HOMES = {
 }
 _OF_LABELS = ("keyword", "intent", "sounds", "reported")
 OF_THE_SCREEN = ("reading_speed", "screen")  # these need no transcript
+_OF_A_SHOWING = (*OF_THE_SCREEN, "end_of_turn")
 
 
 class Scorer(Protocol):
@@ -48,12 +50,21 @@ SCORERS: Mapping[str, Scorer] = {
 
 def score_clip(clip: Captioned, settings: ScoringSettings) -> Scores:
     clip, scores = resolved(clip, settings.literal), {}
-    for name, scorer in SCORERS.items():
-        if not clip.reference.has_text and name not in _OF_LABELS:
-            continue
-        if (score := scorer.score(clip, settings)) is not None:
+    for name, score_of in _fitting(clip.reference.has_text, clip.showing is not None):
+        if (score := score_of(clip, settings)) is not None:
             scores[name] = score
     return scores
+
+
+@cache
+def _fitting(
+    has_text: bool, is_shown: bool
+) -> list[tuple[str, Callable[[Captioned, ScoringSettings], Score | None]]]:
+    return [
+        (name, scorer.score)
+        for name, scorer in SCORERS.items()
+        if (has_text or name in _OF_LABELS) and (is_shown or name not in _OF_A_SHOWING)
+    ]
 
 
 def clip_detail(scores: Scores) -> dict[str, Figures]:
