@@ -34,11 +34,11 @@ def read_text(path: Path) -> str:
 def read_lines(path: Path) -> list[str]:
     # Not splitlines: it also splits at U+2028, which JSON allows inside a string.
     lines = read_text(path).split("\n")
-    for number, line in enumerate(lines, 1):
-        if len(line) > limits.LINE_BYTES:
-            raise InputError(
-                f"{path}:{number}: the line is over the limit of {limits.LINE_BYTES >> 20} MiB"
-            )
+    if max(map(len, lines)) > limits.LINE_BYTES:
+        number = next(n for n, line in enumerate(lines, 1) if len(line) > limits.LINE_BYTES)
+        raise InputError(
+            f"{path}:{number}: the line is over the limit of {limits.LINE_BYTES >> 20} MiB"
+        )
     return lines
 
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from captionbench.harness.scoring.text import lexicon, numerals
-from captionbench.harness.scoring.text.forms import Form, Pronunciation, form, forms_of
+from captionbench.harness.scoring.text.forms import SHORT_FORMS, Form, Pronunciation, form, forms_of
 from captionbench.harness.scoring.text.world_forms import number_runs
 
 Placed = tuple[Form, int, int]  # with the start and stop of its words
@@ -32,7 +32,7 @@ DEPENDS_ON_A_NUMBER = {
 }
 # Where one spelling has a word that another has in parts: "Wi-Fi", "b b c".
 _COMPOUND = re.compile(r"\b[A-Za-z]+(?:-[A-Za-z]+)+|(?<!\S)[A-Za-z](?: [A-Za-z](?![\w'’]))+")
-_ACRONYM = re.compile(r"(?<![A-Za-z])[A-Z]{2,6}(?![A-Za-z])")
+_ACRONYM = re.compile(r"[A-Z](?<![A-Za-z].)[A-Z]{1,5}(?![A-Za-z])")
 
 
 def placed_forms(words: Sequence[str], language: str) -> list[Placed]:
@@ -97,6 +97,9 @@ def _as_a_day(part: Form, *patterns: str) -> Form:
 
 @lru_cache(maxsize=2**16)
 def comparable_forms(word: str, language: str) -> tuple[Form, ...]:
+    letters = word.rstrip(",.?!").lower()
+    if language == "en" and word.isascii() and letters.isalpha() and letters not in SHORT_FORMS:
+        return (Form(((letters,),)),)  # as most words are
     return tuple(
         replace(part, readings=tuple(map(_without_apostrophes, part.readings)))
         for part in forms_of(word, language)

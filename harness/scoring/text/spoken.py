@@ -6,6 +6,7 @@ captions are read *in the reference's wording* wherever that is a way to say wha
 """
 
 import re
+import string
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import repeat
@@ -38,6 +39,7 @@ __all__ = [
 ]
 
 _SHORT_FORMS = frozenset(SHORT_FORMS)
+_SHORT_OR_LETTERS = _SHORT_FORMS | {*string.ascii_lowercase, "ı"}
 _READ_OUT = b"0123456789%&+@=_/"
 _LONE_LETTERS = re.compile(r" [A-Za-z] [A-Za-z]\b")
 _INNER_DOT = re.compile(r"\.\w")
@@ -73,7 +75,11 @@ def is_beginning(shown: Sequence[str], said: Sequence[str], language: str) -> bo
 
 def is_plain(text: str, words: Sequence[str]) -> bool:
     """A quick, sure sign that the spoken tokens of `text` are its `words` under `basic`."""
-    if not _SHORT_FORMS.isdisjoint(words) or _INNER_DOT.search(text) or _may_be_parted(text):
+    if "-" in text or ("." in text[:-1] and _INNER_DOT.search(text)):
+        return False
+    if not _SHORT_OR_LETTERS.isdisjoint(words) and (
+        not _SHORT_FORMS.isdisjoint(words) or _may_be_parted(text)
+    ):
         return False
     if text.isascii():
         return len(text.encode().translate(None, _READ_OUT)) == len(text)

@@ -25,7 +25,7 @@ from captionbench.harness.scoring.text.words import written_words
 
 _REMEMBERED_CHOICES = 2**14
 # A sign inside a written word may stand for a spoken one: "5-10", "mg/kg", "120/80".
-LINKING_SIGN = re.compile(r"(?<=[\d%])[-–](?=\W?\d)|(?<=\w)/(?=\w)")
+LINKING_SIGN = re.compile(r"[-–/](?:(?<=[\d%][-–])(?=\W?\d)|(?<=\w/)(?=\w))")
 _LINKS = {"/": ("per", "a", "an", "over", "or", "slash")} | dict.fromkeys("-–", ("to", "through"))
 _LEAST_REGROUPED_DIGITS = 7  # fewer are as likely to be two numbers: "2 50 mg tablets"
 
@@ -150,7 +150,8 @@ class Wording:
             self._learn_links(words, placed)
         for written, other in (*respellings(text), *reworded_ranges(tokens)):
             self._learn_rewording(written, other)
-        self._learn_groups(forms)
+        if self._numbers:
+            self._learn_groups(forms)
         self._vocabulary.update(tokens)
         return f" {' '.join(tokens)} "
 
