@@ -1,10 +1,14 @@
 """Words that have come and gone: when each stood in its place, and what stood there before."""
 
+from operator import attrgetter
+
 from captionbench.harness.scoring.timing.segment import LinkWatch, Segment, Token, Writing
 
 # Kept until their verdicts close. Past it, erasures are still counted but the words are not kept.
 HISTORY_WORDS = 50_000
 _APPEARANCES = 32
+
+_born, _displaced, _rewritten = map(attrgetter, ("born", "displaced", "rewritten"))
 
 
 class History:
@@ -53,17 +57,16 @@ class History:
 
     def forget(self, before: float, tokens: list[Token]) -> list[Writing]:
         """Let go of what is older. Gives the words of that age that open `tokens` had displaced."""
-        recent = (entry for entry in self._appearances.items() if entry[1][-1] >= before)
-        self._appearances = dict(recent)
+        gone = self._appearances
+        self._appearances = {key: times for key, times in gone.items() if times[-1] >= before}
         old: list[Writing] = []
-        self._words = 0
-        for token in [*tokens, self.end]:
-            if token.displaced:
+        tokens = [*tokens, self.end]
+        for token in filter(_displaced, tokens):
+            if token.displaced and min(map(_born, token.displaced)) < before:
                 old += [word for word in token.displaced if word.born < before]
                 token.displaced = [word for word in token.displaced if word.born >= before]
-                self._words += len(token.displaced)
-            if token.rewritten:
-                self._words += len(token.rewritten)
+        kept = filter(None, [*map(_displaced, tokens), *map(_rewritten, tokens)])
+        self._words = sum(map(len, kept))
         return old
 
 

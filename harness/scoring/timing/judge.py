@@ -11,13 +11,15 @@ was said. So every few seconds `Judge.close`
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
+from operator import attrgetter, itemgetter
 
 from captionbench.harness.captions import Caption
 from captionbench.harness.limits import SEGMENT_WORDS
 from captionbench.harness.run.info import ScoringSettings
-from captionbench.harness.scoring.timing.alignment import Matches, align
+from captionbench.harness.scoring.timing.alignment import Matches, RunningAlignment
 from captionbench.harness.scoring.timing.attribution import Attribution
 from captionbench.harness.scoring.timing.clip_state import ClipState
 from captionbench.harness.scoring.timing.lag import LagPoints
@@ -31,6 +33,8 @@ from captionbench.harness.scoring.verdicts import WordVerdict
 BATCH_S = 5.0
 # Past this many open tokens, the older half close early.
 OPEN_TOKENS = 2 * SEGMENT_WORDS
+
+_shown_at, _said_at, _end = itemgetter(0), itemgetter(1), attrgetter("end")
 
 
 class Judge:
@@ -48,7 +52,8 @@ class Judge:
         on_clip: Callable[[ClipState, float], None],
     ) -> None:
         self.points = points
-        self.align = align
+        self.align: Callable[[list[Token], list[Said], ScoringSettings], Matches]
+        self.align = RunningAlignment()
         self.attribution = Attribution(programme)
         self.next_batch = opened_at + settings.horizon_s
         self._settings = settings
@@ -86,11 +91,7 @@ class Judge:
         shown, said = self._screen.tokens(), programme.said
 
         matches = self.align(shown, said, settings)
-        # The watch counts as lost only what a failed connection had not yet got right.
-        for shown_at, said_at in matches:
-            link = shown[shown_at].link
-            link.right_until = max(link.right_until, said[said_at].end)
-
+        _note_what_was_right(shown, said, matches)
         shown_due, said_due = self._due(shown, matches, oldest_open)
         self._close_said(said[:said_due], shown, matches)
         self._close_shown(matches, shown_due)
@@ -126,7 +127,8 @@ class Judge:
         said = self._programme.said
         said_due = next((at for at, word in enumerate(said) if word.end >= oldest_open), len(said))
         # Old shown words close too, up to the first one that shows an open said word.
-        stop = next((at for at, said_at in matches if said_at >= said_due), len(shown))
+        first_open = bisect_left(matches, said_due, key=_said_at)
+        stop = matches[first_open][0] if first_open < len(matches) else len(shown)
         shown_due = next((at for at in range(stop, 0, -1) if shown[at - 1].since < oldest_open), 0)
         if len(shown) > OPEN_TOKENS:
             shown_due = max(shown_due, len(shown) - OPEN_TOKENS // 2)
@@ -138,7 +140,8 @@ class Judge:
 
         # Neither a written word, nor a phrase, nor a match may be cut in two.
         shown_due = whole_words(shown_due)
-        for shown_at, said_at in matches:
+        both_due = min(first_open, bisect_left(matches, shown_due, key=_shown_at))
+        for shown_at, said_at in matches[both_due:]:
             if said_at >= said_due and shown_at >= shown_due:
                 break
             shown_due = whole_words(max(shown_due, shown_at + 1))
@@ -197,3 +200,13 @@ class Judge:
                     self.points.add_timestamp(word.tokens[-1], word.timed.end, match)
             elif not word.tokens[0].late:
                 self.attribution.give_unmatched(word, said[next_said] if next_said >= 0 else None)
+
+
+def _note_what_was_right(shown: list[Token], said: list[Said], matches: Matches) -> None:
+    """The watch counts as lost only what a failed connection had not yet got right."""
+    while matches:
+        link = shown[matches[0][0]].link
+        stop = bisect_left(matches, True, key=lambda pair: shown[pair[0]].link.number > link.number)
+        words = map(said.__getitem__, map(_said_at, matches[:stop]))
+        link.right_until = max(link.right_until, *map(_end, words))
+        matches = matches[stop:]

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from operator import attrgetter
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from captionbench.harness.scoring.timing.clip_state import ClipState
 
@@ -56,11 +57,11 @@ class Programme:
         """From `at` on, audio is heard `shift_s` after its schedule."""
         self.admit(at)
         change_s = shift_s - self._shift_s
-        for word in self.said:
+        # A moved word is a new object, which tells an alignment that it has changed.
+        for index, word in enumerate(self.said):
             if word.end > at:
-                word.end += change_s
-                if word.start >= at:
-                    word.start += change_s
+                start = word.start + change_s if word.start >= at else word.start
+                self.said[index] = replace(word, start=start, end=word.end + change_s)
         self._shift_s = shift_s
 
     def playing_at(self, at: float) -> int:

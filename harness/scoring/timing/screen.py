@@ -2,8 +2,8 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
-from operator import attrgetter
+from itertools import chain
+from operator import attrgetter, le
 
 from msgspec import Struct
 
@@ -26,7 +26,7 @@ from captionbench.harness.scoring.timing.tokens import Reader
 # Their text is kept, to tell a late revision from a repeat.
 _CLOSED_SEGMENTS = 32
 
-_key = attrgetter("key")
+_key, _tokens, _start, _stop = map(attrgetter, ("key", "tokens", "start", "stop"))
 
 
 class ClosedWord(Struct, gc=False):
@@ -99,7 +99,7 @@ class Screen:
         return bool(changes), late
 
     def tokens(self) -> list[Token]:
-        return [token for segment in self.open for token in segment.tokens]
+        return list(chain.from_iterable(map(_tokens, self.open)))
 
     def last_tokens(self, count: int) -> list[Token]:
         tokens: list[Token] = []
@@ -120,9 +120,9 @@ class Screen:
 
     def ends_of_words(self) -> list[bool]:
         """For each open token, whether a written word ends with it."""
-        ends = []
+        ends: list[bool] = []
         for segment in self.open:
-            ends += [token.stop <= following.start for token, following in pairwise(segment.tokens)]
+            ends += map(le, map(_stop, segment.tokens), map(_start, segment.tokens[1:]))
             ends.append(True)
         return ends
 
