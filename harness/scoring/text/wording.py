@@ -130,6 +130,19 @@ class Wording:
             tokens += part.readings[0]
         return tokens if tokens and self._changeable.isdisjoint(tokens) else None
 
+    def usual(self, word: str) -> str:
+        """The word's one token, if only a number or a rewording could change it. Otherwise ""."""
+        if LINKING_SIGN.search(word):
+            return ""
+        match comparable_forms(self._closed_up(word), self._language):
+            case [Form(readings=[[token]], value="")] if (token,) not in self._rewordings:
+                return token
+        return ""
+
+    def may_reword(self, tokens: Sequence[str]) -> bool:
+        """Whether these may hold a phrase of several tokens that the references put otherwise."""
+        return not self._beginnings.isdisjoint(pairwise(tokens))
+
     def _learn(self, text: str) -> str:
         tokens: list[str] = []
         words = written_words(text)

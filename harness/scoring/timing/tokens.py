@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import count
 from typing import NamedTuple
 
 from captionbench.harness.reference import Reference
@@ -33,7 +34,8 @@ class Joined(str):
 
 def split_words(text: str) -> list[str]:
     """Written words, with each bracketed label as one."""
-    words = _words_and_labels(text) if "[" in text or is_unspaced(text) else text.split()
+    is_plain = "[" not in text and (text.isascii() or not is_unspaced(text))
+    words = text.split() if is_plain else _words_and_labels(text)
     if len(text) > _LONGEST_WORD and max(map(len, words), default=0) > _LONGEST_WORD:
         # Words are remembered, so one that is no word at all is cut up.
         return [
@@ -83,6 +85,7 @@ class Reader:
         self._wording = Wording(texts, language)
         self._remembered = lru_cache(_REMEMBERED_PHRASES)(self._in_context)
         self._fixed = lru_cache(_REMEMBERED_WORDS)(self._tokens_if_fixed)
+        self._usual = lru_cache(_REMEMBERED_WORDS)(self._token_if_usual)
 
     def reach(self, words: Sequence[str], changed: int) -> int:
         """The first word that may read differently once those from `changed` on have changed."""
@@ -93,6 +96,10 @@ class Reader:
 
     def tokens(self, words: Sequence[str], start: int, offset: int) -> list[SpokenToken]:
         """Of `words[start:]`, at least one for each word. Places are counted from `offset`."""
+        texts = list(map(self._usual, words[start:]))
+        if all(texts) and not self._wording.may_reword(texts):
+            place = offset + start
+            return list(zip(texts, count(place), count(place + 1)))
         tokens: list[SpokenToken] = []
         place = offset + start
         for word in words[start:]:
@@ -111,6 +118,9 @@ class Reader:
 
     def _tokens_if_fixed(self, word: str) -> tuple[str, ...] | None:
         return (UNSPOKEN + word,) if _is_label(word) else self._wording.fixed(word)
+
+    def _token_if_usual(self, word: str) -> str:
+        return "" if _is_label(word) else self._wording.usual(word)
 
     def _in_context(self, words: tuple[str, ...], start: int) -> list[SpokenToken]:
         """Of `words[start:]`. The word before those is their context."""
