@@ -1,6 +1,6 @@
 """What the fold gives out, once it can no longer change. Times are run time, in seconds."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from msgspec import Struct
@@ -62,7 +62,7 @@ class Showing(Struct, frozen=True):
 
     start: float  # of the clip
     words: tuple[ShownWord, ...]
-    revisions: tuple[Revision, ...]
+    revisions: Iterable[Revision]  # in order; they may be read more than once
     labels: tuple[tuple[float, str], ...] = ()  # keywords and intents from the endpoint, with times
     end: float | None = None  # until when its captions were watched
     # Unmatched words past the limit for one clip, of which only the amount is kept.

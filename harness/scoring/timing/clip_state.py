@@ -1,17 +1,17 @@
 """One playing of one clip, gathering its words until its verdict can be given."""
 
-from bisect import bisect_left
 from collections import Counter
 
 from msgspec.structs import replace
-from rapidfuzz.distance import Levenshtein, Prefix
+from rapidfuzz.distance import Levenshtein
 
 from captionbench.harness.limits import SEGMENT_WORDS
 from captionbench.harness.reference import Prediction, Reference
 from captionbench.harness.run.info import ScoringSettings
 from captionbench.harness.run.records import ClipScheduled
 from captionbench.harness.scoring.passages import with_less_text, with_stretches_set_aside
-from captionbench.harness.scoring.timing.segment import SegmentKey, Writing
+from captionbench.harness.scoring.timing.revisions import Revisions
+from captionbench.harness.scoring.timing.segment import Writing
 from captionbench.harness.scoring.timing.tokens import (
     Joined,
     Phrase,
@@ -22,7 +22,6 @@ from captionbench.harness.scoring.timing.tokens import (
 )
 from captionbench.harness.scoring.verdicts import (
     Captioned,
-    Revision,
     Showing,
     ShownWord,
     WordVerdict,
@@ -115,11 +114,10 @@ class ClipState:
             keyword=labels.get("keyword"),
             intent=labels.get("intent"),
         )
-        revisions = _revisions(self._writings, flushed_from)
         showing = Showing(
             self.start,
             with_stretches_set_aside(self.shown, reference, self.start, settings),
-            revisions,
+            Revisions(self._writings, flushed_from),
             tuple((at, label) for at, _, label in self._labels),
             min(flushed_from, now),
             self.unscored_words,
@@ -201,35 +199,3 @@ def _first_seconds(reference: Reference, played_s: float) -> Reference:
     return replace(
         reference, duration_s=played_s, sound_events=events, sounds=sounds, stretches=stretches
     )
-
-
-def _revisions(writings: list[Writing], flushed_from: float) -> tuple[Revision, ...]:
-    """Replay the comings and goings of a clip's written words."""
-    events = [(word.born, True, word.position, word.text) for word in writings if word.died is None]
-    for word in writings:
-        if word.died is not None and word.died > word.born:
-            events.append((word.born, True, word.position, word.text))
-            events.append((word.died, False, word.position, word.text))
-    events.sort()
-    positions: list[tuple[SegmentKey, int]] = []
-    texts: list[str] = []
-    before: list[str] = []
-    revisions = []
-    kept = 0
-    for number, (at, comes, position, text) in enumerate(events, 1):
-        index = bisect_left(positions, position)
-        if index < kept:
-            kept = index
-        if comes:
-            positions.insert(index, position)
-            texts.insert(index, text)
-        else:
-            del positions[index], texts[index]
-        if number == len(events) or events[number][0] != at:
-            if kept < len(before):
-                kept += Prefix.similarity(before[kept:], texts[kept:])
-            if kept < len(before) or kept < len(texts):
-                before[kept:] = words = tuple(texts[kept:])
-                revisions.append(Revision(at, kept, words, at >= flushed_from))
-            kept = len(texts)
-    return tuple(revisions)

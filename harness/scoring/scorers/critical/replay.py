@@ -1,6 +1,6 @@
 """When each value became right on the screen, and how long a different one stood in its place."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import pairwise
@@ -109,7 +109,7 @@ def replay(showing: Showing, histories: Sequence[ValueHistory]) -> None:
 
 
 def _changes(
-    revisions: Sequence[Revision], screen: list[str]
+    revisions: Iterable[Revision], screen: list[str]
 ) -> Iterator[tuple[Revision, int, list[str]]]:
     """Write each revision on `screen`, without labels. Gives the words that it kept and removed."""
     lengths = [0]  # of the screen, at each of a revision's words
