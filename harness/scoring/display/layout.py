@@ -12,8 +12,10 @@ from captionbench.harness.scoring.timing.segment import SegmentKey, Writing, com
 from captionbench.harness.scoring.timing.tokens import Joined, plain
 
 Position = tuple[SegmentKey, int]
+_Past = tuple[int, float | None, int]  # a word's `cell`, `left_at` and `moves`
 
 _position, _cell = attrgetter("position"), attrgetter("cell")
+_text, _past = attrgetter("text"), attrgetter("cell", "left_at", "moves")
 
 
 @lru_cache(2**12)
@@ -33,6 +35,7 @@ class RollUp:
 
     def __init__(self, screen: str) -> None:
         self._rows, self.columns = screen_size(screen)
+        self._cells = self._rows * self.columns
         self._words: list[Writing] = []  # those that may still change, or are on screen
         self._first_shown = 0
         self._top = 0  # the first cell on screen
@@ -51,18 +54,23 @@ class RollUp:
         words = self._words
         first, new = changes[0]
         if len(changes) == 1 and words and words[-1].position < first:
-            start, old = len(words), []
+            start = len(words)
+            if (
+                self._place(new) <= self._top + self._cells
+                and words[start - 1].end_cell > self._top
+            ):
+                return  # they fit on the screen as it stands
+            self._roll(start)
         else:
             start = bisect_left(words, max(first, self._forgotten_until), key=_position)
             old = words[start:]
             del words[start:]
+            pasts, was_top = list(map(_past, old)), self._top
             new = self._merged(at, old, changes)
-        cells = [word.cell for word in old]
-        self._place(new)
-        was_top = self._top
-        self._roll(start)
-        if old and new:
-            self._inherit(old, cells, new, was_top if at is not None else None)
+            self._place(new)
+            self._roll(start)
+            if old and new:
+                self._inherit(old, pasts, new, was_top if at is not None else None)
         first_shown = self._first_shown
         while first_shown < len(words) and (word := words[first_shown]).cell < self._top:
             if word.left_at is None:
@@ -73,7 +81,7 @@ class RollUp:
     def forget(self, closed_through: Position) -> None:
         """Let go of words that have left and cannot change, but for a screenful to fall back on."""
         words = self._words
-        count = bisect_left(words, self._top - self._rows * self.columns, key=_cell)
+        count = bisect_left(words, self._top - self._cells, key=_cell)
         count = min(count, bisect_left(words, closed_through, key=_position))
         if (count := count - 1) > 0:
             del words[:count]
@@ -99,7 +107,8 @@ class RollUp:
             return new[too_late:]
         return new
 
-    def _place(self, new: list[Writing]) -> None:
+    def _place(self, new: list[Writing]) -> int:
+        """Gives the cell at which the text then ends."""
         words, columns = self._words, self.columns
         end = words[-1].end_cell if words else 0
         for word in new:
@@ -117,31 +126,33 @@ class RollUp:
             word.cell = end
             word.end_cell = end = end + width
             words.append(word)
+        return end
 
     def _roll(self, changed: int) -> None:
         """Rows that have gone come back only if nothing else would be left on screen."""
         end = self._words[-1].end_cell if self._words else 0
-        top = self.top_above(end)
         if end <= self._top:
-            self._top, self._first_shown = top, bisect_left(self._words, top, key=_cell)
-        else:
-            self._top, self._first_shown = max(top, self._top), min(self._first_shown, changed)
+            self._top = self.top_above(end)
+            self._first_shown = bisect_left(self._words, self._top, key=_cell)
+            return
+        if end > self._top + self._cells:
+            self._top = self.top_above(end)
+        if changed < self._first_shown:
+            self._first_shown = changed
 
     def _inherit(
-        self, old: list[Writing], cells: list[int], new: list[Writing], was_top: int | None
+        self, old: list[Writing], pasts: list[_Past], new: list[Writing], was_top: int | None
     ) -> None:
         """A word that is written again, as with a comma, has the past of the one that it was."""
-        pasts = [(word.left_at, word.moves) for word in old]
-        if pasts[0][0] is not None:
+        top = self._top
+        if pasts[0][1] is not None:
             # One that is reworded out of sight left with the word in whose place it stands.
-            for word, (left_at, _) in zip(new, pasts, strict=False):
-                if word.cell < self._top and word.left_at is None:
+            for word, (_, left_at, _) in zip(new, pasts, strict=False):
+                if word.cell < top and word.left_at is None:
                     word.left_at = left_at
-        before, after = ([plain(word.text) for word in words] for words in (old, new))
-        if len(before) == 1 and before[0] not in after:
-            return
+        before, after = [*map(plain, map(_text, old))], [*map(plain, map(_text, new))]
         for was, now, size in common_runs(before, after):
-            for index, word in enumerate(new[now : now + size], was):
-                word.left_at, word.moves = pasts[index]
-                if was_top is not None and cells[index] >= was_top and word.cell >= self._top:
-                    word.moves += word.cell != cells[index]
+            for word, past in zip(new[now : now + size], pasts[was : was + size], strict=True):
+                cell, word.left_at, word.moves = past
+                if word.cell != cell and was_top is not None and cell >= was_top:
+                    word.moves += word.cell >= top

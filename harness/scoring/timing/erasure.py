@@ -1,11 +1,14 @@
 """Flicker: the words that one message takes back from the viewer."""
 
 from itertools import chain
+from operator import attrgetter
 
 from rapidfuzz.distance import Prefix
 
 from captionbench.harness.scoring.timing.segment import Change
 from captionbench.harness.scoring.timing.tokens import plain
+
+_tokens = attrgetter("segment.tokens")
 
 
 def count_erasure(changes: list[Change]) -> None:
@@ -17,11 +20,11 @@ def count_erasure(changes: list[Change]) -> None:
     for change in others:
         old += change.segment.texts
         new += change.texts
-    old, new = (list(chain.from_iterable(map(plain, words))) for words in (old, new))
+    old, new = [*chain(*map(plain, old))], [*chain(*map(plain, new))]
     kept = Prefix.similarity(old, new)
     # A word that only grows, as "fer" into "ferry", takes nothing back.
     while kept < min(len(old), len(new)) and new[kept].startswith(old[kept]):
         kept += 1
     if erased := len(old) - kept:
-        tokens = [change.segment.tokens for change in changes if change.segment.tokens][-1]
-        tokens[-1].erased += erased
+        last = next(filter(None, map(_tokens, reversed(changes))))
+        last[-1].erased += erased

@@ -20,40 +20,47 @@ class History:
 
     def retire(self, segment: Segment, kept: int, tokens: list[Token], at: float) -> None:
         """The written words after the first `kept` go. `tokens` cover them, and remember them."""
-        first = kept
+        words, closed, first = segment.words, segment.closed, kept
         for token in tokens:
-            stop = token.stop - segment.closed
+            stop = token.stop - closed
             if stop > first and self._words < HISTORY_WORDS:
-                gone = segment.words[first:stop]
+                gone = words[first:stop]
                 for word in gone:
                     word.died = at
-                token.rewritten = _extended(token.rewritten, gone)
+                token.rewritten = _extended(token.rewritten, gone) if token.rewritten else gone
                 self._words += stop - first
                 first = stop
 
-    def swap(self, old: list[Token], new: list[Token], place: int, following: Token) -> None:
-        """`new` takes the place of `old`, between a token that stays at `place` and `following`.
+    def come(self, new: list[Token], place: int, following: Token) -> None:
+        """`new` comes between a token that stays at `place` and `following`.
 
         A word that comes back within one place of where it stood has stood there before.
         """
         gone = self._appearances
-        for at, token in enumerate(new, place + 1):
-            token.place = at
-            if gone:
-                text = token.text
-                token.earlier = (
-                    gone.pop((text, at), ())
-                    or gone.pop((text, at - 1), ())
-                    or gone.pop((text, at + 1), ())
-                )
-        if new and following is self.end and (following.displaced or following.erased):
+        for token in new:
+            token.place = place = place + 1
+            text = token.text
+            token.earlier = (
+                gone.pop((text, place), ())
+                or gone.pop((text, place - 1), ())
+                or gone.pop((text, place + 1), ())
+            )
+        if (following.displaced or following.erased) and new and following is self.end:
             _inherit(new[0], following)
-        if old and new:
-            new[-1].turn_ended_at = old[-1].turn_ended_at
-        for number, token in enumerate(old):
+
+    def swap(self, old: list[Token], new: list[Token], place: int, following: Token) -> None:
+        """`new` comes, and takes the place of `old`."""
+        if new:
+            self.come(new, place, following)
+            if old:
+                new[-1].turn_ended_at = old[-1].turn_ended_at
+        gone, heirs = self._appearances, iter(new)
+        for token in old:
+            place += 1
             if len(gone) < HISTORY_WORDS:
-                gone[token.text, place + 1 + number] = _thinned((*token.earlier, token.since))
-            _inherit(new[min(number, len(new) - 1)] if new else following, token)
+                times = _thinned((*token.earlier, token.since)) if token.earlier else (token.since,)
+                gone[token.text, place] = times
+            _inherit(next(heirs, new[-1] if new else following), token)
 
     def forget(self, before: float, tokens: list[Token]) -> list[Writing]:
         """Let go of what is older. Gives the words of that age that open `tokens` had displaced."""
@@ -71,7 +78,8 @@ class History:
 
 
 def _inherit(heir: Token, token: Token) -> None:
-    heir.displaced = _extended(_extended(token.displaced, token.rewritten), heir.displaced)
+    gone = _extended(token.displaced, token.rewritten) if token.displaced else token.rewritten
+    heir.displaced = _extended(gone, heir.displaced) if heir.displaced else gone
     heir.erased += token.erased
     token.displaced = token.rewritten = None
     token.erased = 0

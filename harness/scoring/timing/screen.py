@@ -26,7 +26,8 @@ from captionbench.harness.scoring.timing.tokens import Reader
 # Their text is kept, to tell a late revision from a repeat.
 _CLOSED_SEGMENTS = 32
 
-_key, _tokens, _start, _stop = map(attrgetter, ("key", "tokens", "start", "stop"))
+_key, _tokens = attrgetter("key"), attrgetter("tokens")
+_text, _start, _stop = map(attrgetter, ("text", "start", "stop"))
 
 
 class ClosedWord(Struct, gc=False):
@@ -74,7 +75,8 @@ class Screen:
                     continue
                 segment = self._segments[key] = Segment(key, link, caption)
             segment.caption = caption
-            self._has_pieces |= caption.continues
+            if caption.continues:
+                self._has_pieces = True
             if text != segment.text:
                 change, revised = segment.read(text, self.reader)
                 late |= revised
@@ -84,12 +86,16 @@ class Screen:
                     changes.append(change)
             if caption.final and not flushed:
                 finals.append(segment)
-            is_awaited = caption.final and segment.turn_ended_at is not None
-            if is_awaited or (caption.end_of_turn and not flushed):
+            if (caption.final and segment.turn_ended_at is not None) or (
+                caption.end_of_turn and not flushed
+            ):
                 turns.append(segment)
         if changes:
             self.scrolling.see(captions)
-            self._apply(changes, at, flushed)
+            if len(changes) == 1:
+                self._apply_one(changes[0], at, flushed)
+            else:
+                self._apply(changes, at, flushed)
         for segment in turns:
             segment.end_turn(at)
         for segment in finals:
@@ -158,16 +164,33 @@ class Screen:
                 del self._segments[key]
                 self._forgotten_through = max(self._forgotten_through, key)
 
+    def _apply_one(self, change: Change, at: float, flushed: bool) -> None:
+        """Nearly every message changes only the end of the screen, which is less work."""
+        segment = change.segment
+        is_last = self.open and self.open[-1] is segment
+        if not (is_last and change.texts) or change.late_words or self._has_pieces:
+            self._apply([change], at, flushed)
+            return
+        if not (flushed or change.only_adds):
+            count_erasure([change])
+        written = self._rewrite(change, at, flushed)
+        if self.layout:
+            self.layout.rewrite(None if flushed else at, [written])
+        tokens, kept = segment.tokens, change.kept_tokens
+        if change.tokens or kept < len(tokens):
+            place = tokens[kept - 1].place if kept else self._place_before(change)
+            new = _new_tokens(change, at, flushed)
+            self._swap(tokens[kept:], new, place, self.history.end)
+            tokens[kept:] = new
+
     def _apply(self, changes: list[Change], at: float, flushed: bool) -> None:
         if not flushed:
             count_erasure(self._with_their_rest(changes) if self._has_pieces else changes)
-        written: list[tuple[Position, list[Writing]]] = []
+        written = []
         for change in changes:
-            segment, kept = change.segment, change.kept_words
-            if not segment.tokens:
-                self.open.insert(self._index(segment), segment)
-            self._rewrite(change, at, flushed)
-            written.append(((segment.key, segment.closed + kept), segment.words[kept:]))
+            if not change.segment.tokens:
+                self.open.insert(self._index(change.segment), change.segment)
+            written.append(self._rewrite(change, at, flushed))
         if self.layout:
             self.layout.rewrite(None if flushed else at, written)
         # A word stays in place across a boundary only if nothing that stays lies between.
@@ -197,51 +220,33 @@ class Screen:
             return len(self.open) - 1
         return bisect_left(self.open, segment.key, key=_key)
 
-    def _rewrite(self, change: Change, at: float, flushed: bool) -> None:
-        """Replace the written words, and keep each token that reads on as before."""
+    def _rewrite(self, change: Change, at: float, flushed: bool) -> tuple[Position, list[Writing]]:
+        """Replace the written words, and keep each token that reads on as before.
+
+        Gives the new words, and where they begin.
+        """
         segment, kept = change.segment, change.kept_words
-        old_tokens = segment.tokens[change.kept_tokens :]
-        if kept < len(segment.words):
-            self.history.retire(segment, kept, old_tokens, at)
-            del segment.words[kept:]
-        position = segment.closed + kept
-        for text in change.texts[kept:]:
-            segment.words.append(Writing(text, (segment.key, position), at, flushed))
-            position += 1
-        segment.texts = change.texts
-        if old_tokens:
+        if old_tokens := segment.tokens[change.kept_tokens :]:
+            if kept < len(segment.words):
+                self.history.retire(segment, kept, old_tokens, at)
             same = 0
-            for token, (text, start, stop) in zip(old_tokens, change.tokens, strict=False):
+            for token, (text, start, stop) in zip(old_tokens, change.tokens):  # noqa: B905
                 if token.text != text:
                     break
                 token.start, token.stop = start, stop
                 same += 1
             change.kept_tokens += same
             del change.tokens[:same]
+        key, first, words = segment.key, segment.closed + kept, []
+        for index, text in enumerate(change.texts[kept:], first):
+            words.append(Writing(text, (key, index), at, flushed))
+        segment.words[kept:], segment.texts = words, change.texts
+        return (key, first), words
 
     def _replace_tokens(self, run: list[Change], at: float, flushed: bool) -> None:
         old = [token for change in run for token in change.segment.tokens[change.kept_tokens :]]
-        new = [
-            Token(text, at, change.segment.link, flushed, 0, start, stop)
-            for change in run
-            for text, start, stop in change.tokens
-        ]
-        place = self._place_before(run[0])
-        self.open_tokens += len(new) - len(old)
-        swap = self.history.swap
-        old_at = new_at = 0
-        if old and new:
-            texts = [token.text for token in old], [token.text for token in new]
-            for old_start, new_start, size in common_runs(*texts):
-                swap(old[old_at:old_start], new[new_at:new_start], place, old[old_start])
-                old_at, new_at = old_start + size, new_start + size
-                staying = old[old_start:old_at]
-                for token, read in zip(staying, new[new_start:new_at], strict=True):
-                    token.start, token.stop = read.start, read.stop
-                new[new_start:new_at] = staying
-                place = staying[-1].place
-        swap(old[old_at:], new[new_at:], place, self._token_after(run[-1].segment))
-
+        new = [token for change in run for token in _new_tokens(change, at, flushed)]
+        self._swap(old, new, self._place_before(run[0]), self._token_after(run[-1].segment))
         for change in run:
             segment, count = change.segment, len(change.tokens)
             segment.tokens[change.kept_tokens :] = new[:count]
@@ -250,6 +255,24 @@ class Screen:
                     if token.since == at and token.start - segment.closed < change.late_words:
                         token.late = True
             del new[:count]
+
+    def _swap(self, old: list[Token], new: list[Token], place: int, following: Token) -> None:
+        """As `History.swap`, but those of `old` that stay take the places of their like in `new`."""
+        self.open_tokens += len(new) - len(old)
+        history = self.history
+        if not old:
+            history.come(new, place, following)
+            return
+        old_at = new_at = 0
+        for old_start, new_start, size in common_runs([*map(_text, old)], [*map(_text, new)]):
+            history.swap(old[old_at:old_start], new[new_at:new_start], place, old[old_start])
+            old_at, new_at = old_start + size, new_start + size
+            staying = old[old_start:old_at]
+            for token, read in zip(staying, new[new_start:new_at], strict=True):
+                token.start, token.stop = read.start, read.stop
+            new[new_start:new_at] = staying
+            place = staying[-1].place
+        history.swap(old[old_at:], new[new_at:], place, following)
 
     def _place_before(self, change: Change) -> int:
         if change.kept_tokens:
@@ -264,6 +287,13 @@ class Screen:
             if tokens := self.open[index].tokens:
                 return tokens[0]
         return self.history.end
+
+
+def _new_tokens(change: Change, at: float, flushed: bool) -> list[Token]:
+    link, tokens = change.segment.link, []
+    for text, start, stop in change.tokens:
+        tokens.append(Token(text, at, link, flushed, 0, start, stop))
+    return tokens
 
 
 def _with_sounds(caption: Caption) -> str:

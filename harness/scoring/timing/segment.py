@@ -199,6 +199,8 @@ class Segment:
 
 def common_runs(old: Sequence[object], new: Sequence[object]) -> list[tuple[int, int, int]]:
     """Start in `old`, start in `new` and size of each run that stays, as far left as it can."""
+    if old == new or set(old).isdisjoint(new):
+        return [(0, 0, len(old))] if old and old == new else []
     # Ends that differ stop rapidfuzz from pairing the last words before it looks at the rest.
     blocks = Indel.opcodes([*old, "\0old"], [*new, "\0new"]).as_matching_blocks()
     return [(block.a, block.b, block.size) for block in blocks[:-1]]
