@@ -9,69 +9,74 @@ import numpy as np
 MOST_POINTS = 500
 RECENT_S = 1800.0
 _RECENT_STEP_S = 2.0
+_BATCH_POINTS = 128
 _MOST_BINS = 256
 _MILLIONTHS = 10**6  # sums are kept whole, since a sum of floats depends on its order
 
 Points = tuple[np.ndarray, np.ndarray]  # times in order, and the delay at each, in seconds
 
 
-class _Means:
-    """Points of which the last may still be taking in others."""
-
-    def __init__(self) -> None:
-        self.times, self._delays = array("d"), array("d")
-        self._in_last = 0
-
-    def _take(self, time_s: float, delay_s: float, *, as_new: bool) -> None:
-        if as_new:
-            self.times.append(time_s)
-            self._delays.append(delay_s)
-            self._in_last = 1
-        else:
-            self._in_last += 1
-            self.times[-1] += (time_s - self.times[-1]) / self._in_last
-            self._delays[-1] += (delay_s - self._delays[-1]) / self._in_last
-
-
-class ConnectionPoints(_Means):
+class ConnectionPoints:
     """All of a connection's points. Whenever they reach `MOST_POINTS`, they are averaged in pairs.
 
     So each stands for as many as any other. Medians of unequal bins would tilt a skewed delay.
     """
 
     def __init__(self) -> None:
-        super().__init__()
+        self._newest = array("d")  # times and delays by turns, which numpy takes in a batch
+        self._sums = np.zeros((0, 2))  # of each `_in_each` of the others, and of those left over
+        self._count = 0
         self._in_each = 1
 
     def add(self, time_s: float, delay_s: float) -> None:
-        self._take(time_s, delay_s, as_new=not self._in_last % self._in_each)
-        if len(self.times) == MOST_POINTS and self._in_last == self._in_each:
-            self.times, self._delays = (
-                array("d", np.reshape(values, (-1, 2)).mean(axis=1).tolist())
-                for values in (self.times, self._delays)
-            )
-            self._in_last = self._in_each = 2 * self._in_each
+        self._newest.append(time_s)
+        self._newest.append(delay_s)
+        if len(self._newest) == 2 * _BATCH_POINTS:
+            self._sum_newest()
+
+    @property
+    def span_s(self) -> float:
+        times = self.points()[0] if self._count else self._newest[::2]
+        return float(max(times, default=0) - min(times, default=0))
 
     def points(self) -> Points:
-        order = np.argsort(self.times, kind="stable")
-        return np.array(self.times)[order], np.array(self._delays)[order]
+        self._sum_newest()
+        sizes = np.minimum(self._count - self._in_each * np.arange(len(self._sums)), self._in_each)
+        times, delays = self._sums.T / sizes
+        order = np.argsort(times, kind="stable")
+        return times[order], delays[order]
+
+    def _sum_newest(self) -> None:
+        newest, self._newest = np.reshape(self._newest, (-1, 2)), array("d")
+        first, self._count = self._count, self._count + len(newest)
+        while self._count >= MOST_POINTS * self._in_each:
+            self._sums = np.add.reduceat(self._sums, np.arange(0, len(self._sums), 2))
+            self._in_each *= 2
+        sums = np.zeros((-(-self._count // self._in_each), 2))
+        sums[: len(self._sums)] = self._sums
+        np.add.at(sums, np.arange(first, self._count) // self._in_each, newest)
+        self._sums = sums
 
 
-class RecentPoints(_Means):
+class RecentPoints:
     """A connection's last `RECENT_S`, as the mean of every few seconds."""
 
     def __init__(self) -> None:
-        super().__init__()
+        self.times, self._delays = array("d"), array("d")
         self._last_began_s = -math.inf
+        self._in_last = 0
 
     def add(self, time_s: float, delay_s: float) -> None:
-        if time_s < self._last_began_s:
-            return
-        if as_new := time_s >= self._last_began_s + _RECENT_STEP_S:
-            self._last_began_s = time_s
+        if time_s >= self._last_began_s + _RECENT_STEP_S:
+            self._last_began_s, self._in_last = time_s, 1
             too_old = bisect_left(self.times, time_s - RECENT_S)
             del self.times[:too_old], self._delays[:too_old]
-        self._take(time_s, delay_s, as_new=as_new)
+            self.times.append(time_s)
+            self._delays.append(delay_s)
+        elif time_s >= self._last_began_s:
+            self._in_last += 1
+            self.times[-1] += (time_s - self.times[-1]) / self._in_last
+            self._delays[-1] += (delay_s - self._delays[-1]) / self._in_last
 
     def points(self, since: float) -> Points:
         first = bisect_left(self.times, since)

@@ -1,5 +1,7 @@
 """The points that a stream's drift is fitted to: its lag, and the error of its timestamps."""
 
+from bisect import bisect_left
+
 from captionbench.harness.scoring.drift.course import LEAST_SPAN_S, Course
 from captionbench.harness.scoring.drift.points import ConnectionPoints, RecentPoints
 from captionbench.harness.scoring.drift.recent import RecentDrift
@@ -30,10 +32,9 @@ class ByConnection:
 
     def close(self) -> Course:
         """The stream has ended."""
-        times, delays = self._points.points()
         # Most streams are one short clip, which is not worth a fit.
-        if self._course.span_ms or (len(times) and times[-1] - times[0] >= LEAST_SPAN_S):
-            self._course.add(times, delays)
+        if self._course.span_ms or self._points.span_s >= LEAST_SPAN_S:
+            self._course.add(*self._points.points())
         return self._course
 
 
@@ -50,8 +51,10 @@ class LagPoints:
         self._captions: dict[float, tuple[int, float]] = {}
 
     def add_word(self, token: Token, shown_at: float, end: float) -> None:
-        connection, newest = self._captions.get(shown_at, (token.link.number, end))
-        self._captions[shown_at] = connection, max(newest, end)
+        if known := self._captions.get(shown_at):
+            self._captions[shown_at] = known[0], max(known[1], end)
+        else:
+            self._captions[shown_at] = token.link.number, end
 
     def add_timestamp(self, token: Token, end_s: float, said: Said) -> None:
         """`end_s` is where the endpoint says that the word ended, on its connection's clock."""
@@ -61,8 +64,9 @@ class LagPoints:
 
     def close_captions(self, before: float) -> None:
         """Those that came before this can be given no further word."""
-        for at in sorted(at for at in self._captions if at < before):
+        times = sorted(self._captions)
+        for at in times[: bisect_left(times, before)]:
             connection, end = self._captions.pop(at)
-            self.last_lag_s = at - end
-            self.lag.add(connection, self._offset_s + end, self.last_lag_s)
-            self._run.lag.add(self._offset_s + end, self.last_lag_s)
+            self.last_lag_s = lag_s = at - end
+            self.lag.add(connection, time_s := self._offset_s + end, lag_s)
+            self._run.lag.add(time_s, lag_s)
