@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any
 
 from captionbench.harness.display import Display
@@ -24,6 +24,7 @@ QUARTERS = 4  # of a word, in which the work of reading is counted
 _ROUNDING_S = 1e-6
 
 _Stay = tuple[float, float | None, int]  # when a word settled and left, and its quarters
+_shown_at, _size = itemgetter(0), itemgetter(2)
 
 
 class Viewer:
@@ -33,7 +34,7 @@ class Viewer:
         self._settings = settings
         self._displays: list[Display] = []
         self._reading_until = self._up_until = -math.inf
-        self._recent: list[tuple[float, int]] = []  # the words of the last `BURST_S`
+        self._recent: list[_Stay] = []  # the words of the last `BURST_S`
         self._last_words: list[tuple[Writing, float]] = []  # and when each settled
 
     def see(self, display: Display) -> list[Message]:
@@ -54,8 +55,8 @@ class Viewer:
             counts.update([("shown", _shown_ms(a, b)) for a, b, _ in stays if b is not None])
             counts["words"], counts["moves"] = len(stays), moves
             counts["unread"] = self._unread(stays)
-            stays.sort(key=lambda stay: stay[0])
-            counts["quarters"] = sum([quarters for _, _, quarters in stays])
+            stays.sort(key=_shown_at)
+            counts["quarters"] = sum(map(_size, stays))
             counts["up_ms"] = round(self._seconds_up(stays, showing.end or 0.0) * 1000)
             counts["in_bursts"] = self._in_bursts(stays)
         if self._displays:
@@ -87,13 +88,12 @@ class Viewer:
 
     def _in_bursts(self, stays: list[_Stay]) -> int:
         """How many lie in some `BURST_S` that brings more than can be read in it."""
-        earlier = [word for word in self._recent if word[0] <= stays[0][0]]
-        words = earlier + [(shown_at, quarters) for shown_at, _, quarters in stays]
-        times = [at for at, _ in words]
-        before = list(accumulate((quarters for _, quarters in words), initial=0))
+        earlier = self._recent[: bisect_right(self._recent, stays[0][0], key=_shown_at)]
+        words = earlier + stays
+        times, before = list(map(_shown_at, words)), [0, *accumulate(map(_size, words))]
         most = self._settings.reading_speed / 60 * BURST_S * QUARTERS
         count, counted_until = 0, len(earlier)
-        for first, at in enumerate(times):
+        for first, at in enumerate(times[: bisect_left(before, before[-1] - most)]):
             stop = bisect_left(times, at + BURST_S - _ROUNDING_S, first)
             if stop > counted_until and before[stop] - before[first] > most:
                 count += stop - max(first, counted_until)
@@ -104,7 +104,7 @@ class Viewer:
     def _lead_in(
         self, showing: Showing, writings: Sequence[Writing]
     ) -> tuple[tuple[str, float], ...]:
-        lead_in = tuple((word.text, at) for word, at in self._last_words)
+        lead_in = tuple([(word.text, at) for word, at in self._last_words])
         # A word that came far too late for its place was never laid out.
         own = zip(writings, showing.words, strict=True)
         words = self._last_words + [(each, word.shown_at) for each, word in own if each.end_cell]

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from itertools import takewhile
 
 from msgspec.structs import replace
 
@@ -25,10 +24,9 @@ from captionbench.harness.scoring.display.delivered import Message
 from captionbench.harness.scoring.display.viewer import Viewer
 from captionbench.harness.scoring.rows.health import LAST_WORDS_LOST
 from captionbench.harness.scoring.rows.table import Results, StreamRows
-from captionbench.harness.scoring.scorers.registry import score_clip
-from captionbench.harness.scoring.text.words import basic_words
 from captionbench.harness.scoring.timing.backlog import Backlog
 from captionbench.harness.scoring.timing.clip_state import ClipState
+from captionbench.harness.scoring.timing.clip_verdict import as_viewed, clip_verdict, ends_early
 from captionbench.harness.scoring.timing.judge import Judge
 from captionbench.harness.scoring.timing.lag import LagPoints
 from captionbench.harness.scoring.timing.programme import Programme, Said
@@ -38,7 +36,7 @@ from captionbench.harness.scoring.timing.segment import LinkWatch
 from captionbench.harness.scoring.timing.silence import Lane, Stalls
 from captionbench.harness.scoring.timing.spill import SPILLED, Spill
 from captionbench.harness.scoring.timing.stream_delay import StreamDelay
-from captionbench.harness.scoring.timing.tokens import Phrase, Reader, plain
+from captionbench.harness.scoring.timing.tokens import Phrase, Reader
 from captionbench.harness.scoring.verdicts import ClipVerdict, WordVerdict
 
 ENDED_BY_US = ("stopped", "refused", "frozen")
@@ -274,58 +272,19 @@ class StreamWatch:
     def _give_verdict(self, clip: ClipState, now: float) -> None:
         if not clip.left_out:
             verdict = self._verdict(clip, now)
-            if self._drops_the_rest and clip.number == self._clips - 1 and _ends_early(verdict):
+            if self._drops_the_rest and clip.number == self._clips - 1 and ends_early(verdict):
                 self.health.add_note(Note("warning", LAST_WORDS_LOST))
             self._rows.add_clip(verdict)
             self._on_clip(verdict)
 
     def _verdict(self, clip: ClipState, now: float) -> ClipVerdict:
-        opened = self.opened
         self._spill.add(clip)
+        self.health.returns.unplaced_words += clip.unplaced_words
         captioned = clip.captioned(self._flushed_from, now, self._settings)
-        if clip.unplaced_words:
-            self.health.returns.unplaced_words += clip.unplaced_words
-            captioned = replace(captioned, showing=None)
-        if showing := captioned.showing:
-            viewing = self._viewer.view(showing, clip.shown_writings())
-            captioned = replace(captioned, showing=replace(showing, viewing=viewing))
-        played_s = (captioned.reference.duration_s or math.inf) * clip.pace
-        sizes = [(len(plain(word.text)), word.flushed) for word in clip.shown]
-        return ClipVerdict(
-            opened.endpoint,
-            opened.condition,
-            captioned,
-            score_clip(captioned, self._settings),
-            opened.stream,
-            opened.lane,
-            clip.failure,
-            tuple(clip.verdicts),
-            clip.first_text_s(),
-            clip.finalisation_s(self._settings),
-            erased_words=clip.erased_words,
-            shown_words=sum(size for size, _ in sizes) + clip.unscored_words,
-            flushed_words=sum(size for size, flushed in sizes if flushed),
-            untimed_words=_untimed_words(captioned.reference),
-            incidents=self.lane.take_marks(clip.start, clip.start + played_s),
-            stream_delays=self.stream_delay.take_spans(clip.start, clip.start + played_s),
+        captioned = as_viewed(clip, captioned, self._viewer)
+        end = clip.start + (captioned.reference.duration_s or math.inf) * clip.pace
+        return replace(
+            clip_verdict(self.opened, clip, captioned, self._settings),
+            incidents=self.lane.take_marks(clip.start, end),
+            stream_delays=self.stream_delay.take_spans(clip.start, end),
         )
-
-
-def _ends_early(clip: ClipVerdict) -> bool:
-    """Whether more words were said than were shown, after the last one that was right."""
-    showing = clip.captioned.showing
-    if showing is None:
-        return False
-    missed = takewhile(lambda word: word.settled_s is None and not word.flushed, clip.words[::-1])
-    last_missed = [word.index for word in missed]
-    in_their_place = takewhile(
-        lambda word: word.reference_word is None or word.reference_word in last_missed,
-        showing.words[::-1],
-    )
-    return len(last_missed) > len(list(in_their_place))
-
-
-def _untimed_words(reference: Reference) -> int:
-    if reference.words is None:
-        return len(basic_words(reference.text))
-    return sum(word.basis == "unplaced" for word in reference.words)
