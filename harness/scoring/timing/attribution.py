@@ -1,11 +1,12 @@
 """Which clip a shown word belongs to, when one stream carries several."""
 
 import math
+from functools import reduce
 
 from captionbench.harness.scoring.timing.clip_state import ClipState
 from captionbench.harness.scoring.timing.programme import Programme, Said
 from captionbench.harness.scoring.timing.screen import ClosedWord
-from captionbench.harness.scoring.timing.segment import SegmentKey, Token, Writing
+from captionbench.harness.scoring.timing.segment import SegmentKey, Token, Writing, as_one
 from captionbench.harness.scoring.verdicts import ShownWord
 
 # For how long after a clip's last word a wrong word may still be an attempt at its ending.
@@ -21,19 +22,16 @@ class Attribution:
     def __init__(self, programme: Programme) -> None:
         self._programme = programme
         self._clip = 0  # the number of the clip that the last word went to
-        # The last matched word: its segment, and how much of its clip was said after it.
+        # The last matched word, its segment, and the wrong words that it has been given since.
+        self._matched: Said | None = None
         self._segment: SegmentKey | None = None
-        self._words_after = 0
-        self._ending_until = -math.inf
+        self._stand_ins = 0
         self._labels: list[_Label] = []
 
     def give_matched(self, word: ClosedWord, said: Said) -> None:
-        clip = said.clip
-        phrase, last = clip.phrases[said.phrase], clip.phrases[-1]
-        self._give(word, clip, phrase.words[-1] if phrase.words else None)
-        self._segment = word.segment
-        self._words_after = len(clip.phrases) - 1 - said.phrase
-        self._ending_until = said.end + last.end - phrase.end + ENDING_S
+        numbers = said.clip.phrases[said.phrase].words
+        self._give(word, said.clip, numbers[-1] if numbers else None)
+        self._matched, self._segment, self._stand_ins = said, word.segment, 0
 
     def give_unmatched(self, word: ClosedWord, next_match: Said | None) -> None:
         """To the clip then playing, as far as the matched words on either side allow.
@@ -43,11 +41,11 @@ class Attribution:
         """
         token = word.tokens[0]
         came = token.earlier[0] if token.earlier else token.since
-        if self._words_after and word.segment == self._segment and came <= self._ending_until:
-            self._words_after -= 1
+        if word.segment == self._segment and self._awaits_ending(came):
+            self._stand_ins += 1
             number = self._clip
         else:
-            self._words_after = 0
+            self._matched = None
             number = self.clip_playing(came).number
             if next_match:
                 number = min(number, next_match.clip.number)
@@ -78,28 +76,41 @@ class Attribution:
             clip, following = clips[done : done + 2]
             if clip.admitted < len(clip.phrases) or (said and said[0].clip is clip):
                 break
-            ending_awaited = self._words_after and self._ending_until >= oldest
-            if self._clip <= clip.number and (following.start >= oldest or ending_awaited):
+            if self._clip <= clip.number and (
+                following.start >= oldest or self._awaits_ending(oldest)
+            ):
                 break
             done += 1
         return self._programme.take_first_clips(done)
 
+    def _awaits_ending(self, at: float) -> bool:
+        """Whether a wrong word that comes then may stand for one after the last matched one."""
+        if (said := self._matched) is None:
+            return False
+        phrases = said.clip.phrases
+        until = said.end + phrases[-1].end - phrases[said.phrase].end + ENDING_S
+        return said.phrase + self._stand_ins + 1 < len(phrases) and at <= until
+
     def _give(self, word: ClosedWord, clip: ClipState, reference_word: int | None) -> None:
-        *others, last = word.tokens
-        shown_at, final_at, flushed = last.since, last.final_at, last.flushed
-        for token in others:
-            shown_at, flushed = max(shown_at, token.since), flushed or token.flushed
-            if final_at is not None:
-                final_at = None if token.final_at is None else max(final_at, token.final_at)
+        last = word.tokens[-1]
+        if len(word.tokens) > 1:
+            last = reduce(as_one, word.tokens)
         for each in word.writings:
             ended_at = last.turn_ended_at if each is word.writings[-1] else None
             shown = ShownWord(
-                each.text, shown_at, final_at, reference_word, word.speaker, flushed, ended_at
+                each.text,
+                last.since,
+                last.final_at,
+                reference_word,
+                word.speaker,
+                last.flushed,
+                ended_at,
             )
             clip.add_shown(shown, each)
         for token in word.tokens:
             token.clip = clip.number
-            clip.erased_words += token.erased
+            if token.erased:
+                clip.erased_words += token.erased
             if token.rewritten:
                 clip.add_history(token.rewritten)
             if token.displaced:

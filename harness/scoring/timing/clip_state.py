@@ -1,6 +1,7 @@
 """One playing of one clip, gathering its words until its verdict can be given."""
 
 from collections import Counter
+from operator import attrgetter
 
 from msgspec.structs import replace
 from rapidfuzz.distance import Levenshtein
@@ -31,6 +32,8 @@ from captionbench.harness.scoring.verdicts import (
 SHOWN_PER_WORD = 5
 _HISTORY_PER_WORD = 50
 _LABELS = 1_000
+
+_text, _speaker, _born, _end = map(attrgetter, ("text", "speaker", "born", "end"))
 
 
 class ClipState:
@@ -90,7 +93,8 @@ class ClipState:
         self._writings.append(writing)
 
     def add_history(self, writings: list[Writing]) -> None:
-        self._writings += writings[: max(self._most_history - len(self._writings), 0)]
+        if (room := self._most_history - len(self._writings)) > 0:
+            self._writings += writings[:room]
 
     def add_label(self, at: float, kind: str, label: str) -> None:
         self._labels[_LABELS:] = [(at, kind, label)]
@@ -106,11 +110,11 @@ class ClipState:
             reference = _first_seconds(reference, self._played_s)
         self._labels.sort()
         labels = {kind: label for _, kind, label in self._labels}
-        speakers = Counter([word.speaker for word in self.shown if word.speaker])
+        speakers = list(filter(None, map(_speaker, self.shown)))
         prediction = Prediction(
             reference.id,
-            join_words(word.text for word in self.shown),
-            speaker=speakers.most_common(1)[0][0] if speakers else None,
+            join_words(map(_text, self.shown)),
+            speaker=Counter(speakers).most_common(1)[0][0] if speakers else None,
             keyword=labels.get("keyword"),
             intent=labels.get("intent"),
         )
@@ -136,18 +140,21 @@ class ClipState:
         if not self.verdicts:
             return None
         start = self.verdicts[0].start
-        shown = (word.born for word in self._writings if not word.flushed and plain(word.text))
-        times = [at for at in shown if at >= start]
-        times += (word.end + word.first_s for word in self.verdicts if word.first_s is not None)
+        times = [word.end + word.first_s for word in self.verdicts if word.first_s is not None]
+        for word in sorted(self._writings, key=_born):
+            if word.born >= start and not word.flushed and plain(word.text):
+                times.append(word.born)
+                break
         return min(times) - start if times else None
 
     def finalisation_s(self, settings: ScoringSettings) -> float | None:
         """A final that came before the speech was over counts only if it holds the ending."""
-        shown = [word for word in self.shown if plain(word.text)]
-        if not shown or shown[-1].final_at is None or not self.verdicts:
+        final_at = next((word.final_at for word in reversed(self.shown) if plain(word.text)), None)
+        if final_at is None or not self.verdicts:
             return None
-        final_at, last = shown[-1].final_at, max(self.verdicts, key=lambda word: word.end)
+        last = max(self.verdicts, key=_end)
         if final_at < last.end:
+            shown = [word for word in self.shown if plain(word.text)]
             matched = [(at, w.reference_word) for at, w in enumerate(shown)]
             at, said = next(((at, n) for at, n in reversed(matched) if n is not None), (-1, -1))
             # Wrong words stand for as many that were said.

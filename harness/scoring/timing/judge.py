@@ -12,7 +12,7 @@ was said. So every few seconds `Judge.close`
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
 from operator import attrgetter, itemgetter
 
@@ -23,7 +23,7 @@ from captionbench.harness.scoring.timing.alignment import Matches, RunningAlignm
 from captionbench.harness.scoring.timing.attribution import Attribution
 from captionbench.harness.scoring.timing.clip_state import ClipState
 from captionbench.harness.scoring.timing.lag import LagPoints
-from captionbench.harness.scoring.timing.phrases import PhraseOutcome, arrivals, phrase_outcomes
+from captionbench.harness.scoring.timing.phrases import PhraseOutcome, first_shown, phrase_outcomes
 from captionbench.harness.scoring.timing.programme import Programme, Said
 from captionbench.harness.scoring.timing.screen import Screen
 from captionbench.harness.scoring.timing.segment import LinkWatch, SegmentKey, Token
@@ -34,7 +34,8 @@ BATCH_S = 5.0
 # Past this many open tokens, the older half close early.
 OPEN_TOKENS = 2 * SEGMENT_WORDS
 
-_shown_at, _said_at, _end = itemgetter(0), itemgetter(1), attrgetter("end")
+_shown_at, _said_at = itemgetter(0), itemgetter(1)
+_end, _clip = attrgetter("end"), attrgetter("last.clip")
 
 
 class Judge:
@@ -151,55 +152,63 @@ class Judge:
         return shown_due, said_due
 
     def _close_said(self, due: list[Said], shown: list[Token], matches: Matches) -> None:
-        scored = (each for each in phrase_outcomes(due, shown, matches) if each.last.is_scored)
-        for clip, outcomes in groupby(scored, lambda outcome: outcome.last.clip):
-            verdicts = [verdict for outcome in outcomes for verdict in self._verdicts(outcome)]
-            clip.verdicts += verdicts
-            self._on_words(clip, verdicts)
+        all_outcomes = phrase_outcomes(due, shown, matches, self._settings.early_s)
+        for clip, outcomes in groupby(all_outcomes, _clip):
+            if verdicts := self._verdicts(clip, outcomes):
+                clip.verdicts += verdicts
+                self._on_words(clip, verdicts)
 
-    def _verdicts(self, outcome: PhraseOutcome) -> Iterator[WordVerdict]:
-        """One for each reference word of the phrase, all with the same delays."""
-        said, shown, is_blank = outcome
-        if not self._is_placed(said):
-            said.clip.unplaced_words += len(said.clip.phrases[said.phrase].words)
-            return
-        if shown and said.end < shown[0].link.joined_at:
-            shown, is_blank = [], True
-        first_s = settled_s = final_s = None
-        flushed = any(token.flushed for token in shown)
-        lost = not shown and self._is_lost(said, is_blank)
-        if shown and not flushed:
-            first, settled, final = arrivals(shown, said.start - self._settings.early_s)
-            first_s, settled_s = round(first - said.end, 6), round(settled - said.end, 6)
-            if final - said.end <= self._settings.horizon_s:
-                final_s = round(final - said.end, 6)
-            self.points.add_word(shown[-1], first, said.end)
-        words = said.clip.reference.words or ()
-        for at in said.clip.phrases[said.phrase].words:
-            yield WordVerdict(
-                words[at].text, said.start, said.end, first_s, settled_s, final_s, flushed, at, lost
-            )
+    def _verdicts(self, clip: ClipState, outcomes: Iterable[PhraseOutcome]) -> list[WordVerdict]:
+        """One for each reference word. Those of a phrase all have the same delays."""
+        verdicts, words, settings = [], clip.reference.words or (), self._settings
+        for outcome in outcomes:
+            said, token = outcome.last, outcome.shown
+            if not clip.counts(said.phrase):
+                continue
+            start, end, numbers = said.start, said.end, clip.phrases[said.phrase].words
+            if not self._is_placed(said):
+                clip.unplaced_words += len(numbers)
+                continue
+            first_s = settled_s = final_s = None
+            flushed = lost = False
+            if token is None or end < token.link.joined_at:
+                lost = self._is_lost(said, outcome.is_blank or token is not None)
+            elif not (flushed := token.flushed):
+                first = token.since
+                first_s = settled_s = round(first - end, 6)
+                if token.earlier:
+                    first = first_shown(token, start - settings.early_s)
+                    first_s = round(first - end, 6)
+                if token.final_at is not None and token.final_at - end <= settings.horizon_s:
+                    final_s = round(token.final_at - end, 6)
+                self.points.add_word(token, first, end)
+            for at in numbers:
+                text = words[at].text
+                verdicts.append(
+                    WordVerdict(text, start, end, first_s, settled_s, final_s, flushed, at, lost)
+                )
+        return verdicts
 
     def _close_shown(self, matches: Matches, count: int) -> None:
         """Hand the first `count` shown tokens to their clips, a written word at a time."""
-        said = self._programme.said
+        said, attribution = self._programme.said, self.attribution
         # Words and matches are walked in step. The last pair stands for "no further match".
         following = iter([*matches, (math.inf, -1)])
         next_shown, next_said = next(following)
         closed = 0
         for word in self._screen.close(count):
             closed += len(word.tokens)
-            match = None  # of the last of its tokens that has one
-            while next_shown < closed:
+            if next_shown >= closed:
+                if not word.tokens[0].late:
+                    attribution.give_unmatched(word, said[next_said] if next_said >= 0 else None)
+                continue
+            while next_shown < closed:  # the last of its tokens that has a match counts
                 match, is_at_its_end = said[next_said], next_shown == closed - 1
                 next_shown, next_said = next(following)
-            if match:
-                self._screen.settled_through = word.segment
-                self.attribution.give_matched(word, match)
-                if is_at_its_end and word.timed and word.timed.end is not None:
-                    self.points.add_timestamp(word.tokens[-1], word.timed.end, match)
-            elif not word.tokens[0].late:
-                self.attribution.give_unmatched(word, said[next_said] if next_said >= 0 else None)
+            self._screen.settled_through = word.segment
+            attribution.give_matched(word, match)
+            if is_at_its_end and word.end_s is not None:
+                self.points.add_timestamp(word.tokens[-1], word.end_s, match)
 
 
 def _note_what_was_right(shown: list[Token], said: list[Said], matches: Matches) -> None:

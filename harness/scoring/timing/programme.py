@@ -40,17 +40,17 @@ class Programme:
         """Take in the words that begin by `until`."""
         while self._admitting < len(self.clips):
             clip = self.clips[self._admitting]
-            origin, pace = clip.start + self._shift_s, clip.pace
-            while clip.admitted < len(clip.phrases):
-                tokens, _, start_s, end_s, _ = clip.phrases[clip.admitted]
-                start, end = origin + start_s * pace, origin + end_s * pace
+            origin, pace, phrases = clip.start + self._shift_s, clip.pace, clip.phrases
+            for number in range(clip.admitted, len(phrases)):
+                phrase = phrases[number]
+                start, end = origin + phrase.start * pace, origin + phrase.end * pace
                 if start > until:
+                    clip.admitted = number
                     return
-                for number, text in enumerate(tokens, 1):
-                    self.said.append(
-                        Said(text, start, end, clip, clip.admitted, number == len(tokens))
-                    )
-                clip.admitted += 1
+                for text in phrase.tokens:
+                    self.said.append(Said(text, start, end, clip, number, False))
+                self.said[-1].ends_phrase = True
+            clip.admitted = len(phrases)
             self._admitting += 1
 
     def shift(self, at: float, shift_s: float) -> None:

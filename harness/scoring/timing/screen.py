@@ -2,12 +2,12 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, compress
 from operator import attrgetter, le
 
 from msgspec import Struct
 
-from captionbench.harness.captions import Caption, CaptionWord
+from captionbench.harness.captions import Caption
 from captionbench.harness.scoring.display.layout import Position, RollUp
 from captionbench.harness.scoring.timing.erasure import count_erasure
 from captionbench.harness.scoring.timing.history import History
@@ -35,7 +35,7 @@ class ClosedWord(Struct, gc=False):
 
     tokens: list[Token]
     writings: list[Writing]
-    timed: CaptionWord | None
+    end_s: float | None  # as the endpoint timed it
     speaker: str | None
     segment: SegmentKey
 
@@ -126,11 +126,7 @@ class Screen:
 
     def ends_of_words(self) -> list[bool]:
         """For each open token, whether a written word ends with it."""
-        ends: list[bool] = []
-        for segment in self.open:
-            ends += map(le, map(_stop, segment.tokens), map(_start, segment.tokens[1:]))
-            ends.append(True)
-        return ends
+        return list(chain.from_iterable(map(_ends_of_words, map(_tokens, self.open))))
 
     def close(self, count: int) -> Iterator[ClosedWord]:
         """Take off the first `count` tokens, which end with a written word."""
@@ -141,13 +137,17 @@ class Screen:
                 break
             tokens = segment.tokens[:count]
             timed, closed, first = segment.timed_words(), segment.closed, 0
-            for stop, token in enumerate(tokens, 1):
-                if stop == len(tokens) or token.stop <= tokens[stop].start:
-                    writings = segment.words[tokens[first].start - closed : token.stop - closed]
-                    given = timed[token.stop - closed - 1]
-                    speaker = (given and given.speaker) or segment.caption.speaker
-                    yield ClosedWord(tokens[first:stop], writings, given, speaker, segment.key)
-                    first = stop
+            words, speaker = segment.words, segment.caption.speaker
+            for stop in compress(range(1, len(tokens) + 1), _ends_of_words(tokens)):
+                own, first = tokens[first:stop], stop
+                last = own[-1].stop - closed
+                writings = words[own[0].start - closed : last]
+                if given := timed[last - 1]:
+                    yield ClosedWord(
+                        own, writings, given.end, given.speaker or speaker, segment.key
+                    )
+                else:
+                    yield ClosedWord(own, writings, None, speaker, segment.key)
             self._closed_place = tokens[-1].place
             count -= len(tokens)
             segment.close(len(tokens))
@@ -257,7 +257,7 @@ class Screen:
             del new[:count]
 
     def _swap(self, old: list[Token], new: list[Token], place: int, following: Token) -> None:
-        """As `History.swap`, but those of `old` that stay take the places of their like in `new`."""
+        """As `History.swap`, but tokens of `old` that stay replace their like in `new`."""
         self.open_tokens += len(new) - len(old)
         history = self.history
         if not old:
@@ -287,6 +287,10 @@ class Screen:
             if tokens := self.open[index].tokens:
                 return tokens[0]
         return self.history.end
+
+
+def _ends_of_words(tokens: list[Token]) -> list[bool]:
+    return [*map(le, map(_stop, tokens), map(_start, tokens[1:])), True]
 
 
 def _new_tokens(change: Change, at: float, flushed: bool) -> list[Token]:

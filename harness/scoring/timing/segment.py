@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 from rapidfuzz.distance import Indel, Prefix
 
 from captionbench.harness.captions import Caption, CaptionWord
@@ -73,6 +74,17 @@ class Token(Struct, eq=False, gc=False):
     rewritten: list[Writing] | None = None  # how it was written before
     displaced: list[Writing] | None = None  # words that stood here or just before, and are gone
     clip: int | None = None  # once it is closed
+
+
+def as_one(one: Token, following: Token) -> Token:
+    """A stand-in for two tokens, which has settled, or is final, once both have."""
+    finals = [at for at in (one.final_at, following.final_at) if at is not None]
+    return replace(
+        following,
+        since=max(one.since, following.since),
+        flushed=one.flushed or following.flushed,
+        final_at=max(finals) if len(finals) == 2 else None,
+    )
 
 
 class Change(Struct, gc=False):

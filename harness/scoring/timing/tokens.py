@@ -4,9 +4,12 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import count
-from typing import NamedTuple
+from operator import attrgetter
 
-from captionbench.harness.reference import Reference
+from msgspec import Struct
+from msgspec.structs import astuple
+
+from captionbench.harness.reference import Reference, Word
 from captionbench.harness.scoring.text.labels import labels_in
 from captionbench.harness.scoring.text.spoken import Wording, spoken_tokens
 from captionbench.harness.scoring.text.words import is_unspaced, loose_words, written_words
@@ -22,6 +25,7 @@ _REMEMBERED_PHRASES, _LONGEST_REMEMBERED = 2**11, 12
 _UNTIMED_SLACK_S = 15.0
 
 _is_label = re.compile(r"\[[^\[\]]*\]").fullmatch
+_is_timed = attrgetter("is_timed")
 
 SpokenToken = tuple[str, int, int]  # a token, with the start and stop of its written words
 
@@ -62,7 +66,7 @@ def _words_and_labels(text: str) -> list[str]:
 
 
 def join_words(words: Iterable[str]) -> str:
-    return "".join(word if type(word) is Joined else f" {word}" for word in words).lstrip()
+    return "".join([word if type(word) is Joined else f" {word}" for word in words]).lstrip()
 
 
 def end_of_words(text: str, start: int, words: Iterable[str]) -> int:
@@ -142,7 +146,7 @@ class Reader:
         return tokens
 
 
-class Phrase(NamedTuple):
+class Phrase(Struct, frozen=True, gc=False):
     """Reference words that are right or wrong together: nearly always one, but "$4 million"."""
 
     tokens: tuple[str, ...]
@@ -157,28 +161,36 @@ def phrases_of(reference: Reference, as_captions: Reader | None = None) -> list[
     if reference.words is None:
         return _evenly_spread(reference)
     words = reference.words
-    said = ((at, word) for at, word in enumerate(words) if word.basis != "unspoken")
-    written = [(at, part) for at, word in said for part in written_words(word.text)]
-    phrases: list[Phrase] = []
-    parts = [part for _, part in written]
+    numbers, parts = _written_parts(words)
     read = (
         as_captions.tokens(parts, 0, 0)
         if as_captions
-        else [
-            (each.text, each.start, each.stop) for each in spoken_tokens(parts, reference.language)
-        ]
+        else map(astuple, spoken_tokens(parts, reference.language))
     )
+    phrases: list[Phrase] = []
+    stop = 0
     for text, begins, stops in read:
-        first, last = written[begins][0], written[stops - 1][0]
+        first, last = numbers[begins], numbers[stops - 1]
         tokens: tuple[str, ...] = (text,)
-        if phrases and first < phrases[-1].words.stop:
+        if first < stop:
             begun = phrases.pop()
-            tokens = begun.tokens + tokens
-            first, last = begun.words.start, max(last, begun.words.stop - 1)
-        is_timed = all(word.is_timed for word in words[first : last + 1])
-        start, end = words[first].start, words[last].end
-        phrases.append(Phrase(tokens, range(first, last + 1), start, end, is_timed))
+            tokens, first, last = begun.tokens + tokens, begun.words.start, max(last, stop - 1)
+        stop = last + 1
+        is_timed = all(map(_is_timed, words[first:stop]))
+        phrases.append(
+            Phrase(tokens, range(first, stop), words[first].start, words[last].end, is_timed)
+        )
     return phrases
+
+
+def _written_parts(words: Sequence[Word]) -> tuple[Sequence[int], list[str]]:
+    """The written words of what was spoken, and for each the number of the word that holds it."""
+    texts = [word.text for word in words if word.basis != "unspoken"]
+    if len(texts) == len(words) and written_words(" ".join(texts)) == texts:
+        return range(len(texts)), texts
+    said = ((at, word) for at, word in enumerate(words) if word.basis != "unspoken")
+    written = [(at, part) for at, word in said for part in written_words(word.text)]
+    return [at for at, _ in written], [part for _, part in written]
 
 
 def _evenly_spread(reference: Reference) -> list[Phrase]:
