@@ -18,6 +18,7 @@ TEXT_FILE_BYTES = 2**30
 TOML_CHARACTERS = 2**20
 VOCABULARY_TERMS = 100_000  # in one file
 NESTING = 32
+SAMPLE_RATES = range(8_000, 192_001)
 HOLD_S = 120  # for which a captioner may hold the media that it returns
 HORIZON_S = 600
 TTML_RUNS_AT_ONCE = 1_000  # pieces of text on the screen

@@ -6,29 +6,31 @@ if the user names its variable with the `key_env` option.
 
 import socket
 import ssl
-from base64 import b64encode
 from collections import deque
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
-from urllib.parse import SplitResult, parse_qsl, quote, quote_plus, unquote, urlencode, urlsplit
+from urllib.parse import SplitResult, quote, quote_plus
 
 from msgspec import Struct, field
 from msgspec.structs import asdict
 
 from captionbench.harness.errors import EndpointError, FailureKind, InputError
 from captionbench.harness.plain_text import one_line, shortened
-from captionbench.streamers.network.account import kind_by_reason
+from captionbench.streamers.network.addresses import with_query, without_login
 from captionbench.streamers.network.certificates import Certificates
 from captionbench.streamers.network.credentials import credential
+from captionbench.streamers.network.failures import answer_in_words, kind_by_reason, kind_of_status
 from captionbench.streamers.network.headers import Additions, overlaid, read_additions
 from captionbench.streamers.network.proxy import Proxy, choose_proxy, unused_variable
 from captionbench.streamers.network.secrets import (
+    blanked,
     environment,
-    is_secret,
+    longest_first,
     secrets_in,
+    secrets_of_url,
     variable_name,
 )
 
@@ -37,14 +39,6 @@ _EXCERPT_CHARACTERS = 400
 _SHORTEST_HIDDEN_VALUE = 8  # a header's "1" must not blank that digit in "HTTP 401"
 _REMEMBERED_SECRETS = 32
 _SECRETS_OF_A_CONNECTION = 8
-_KIND_OF_STATUS: dict[int, FailureKind] = {
-    401: "auth",
-    402: "rate_limit",  # out of credit
-    403: "auth",
-    429: "rate_limit",
-}
-# Where servers give the cause of a refusal, or the id that their support asks for.
-_TELLING_HEADERS = ("dg-error", "dg-request-id", "x-amzn-errortype", "apim-request-id")
 _CERTIFICATE_ALERTS = ("CERTIFICATE", "UNKNOWN_CA", "HANDSHAKE_FAILURE")
 
 
@@ -67,23 +61,6 @@ class Vendor:
     tls_only: bool = True
 
 
-def kind_of_status(status: int, otherwise: FailureKind) -> FailureKind:
-    return _KIND_OF_STATUS.get(status, otherwise)
-
-
-def read_url(url: str, schemes: Collection[str], place: str) -> SplitResult:
-    """Split and check a URL. The error does not repeat it, as it may hold a key."""
-    try:
-        parts = urlsplit(url.strip())
-        parts.port  # noqa: B018 (raises if it is not a port)
-        if parts.scheme in schemes and (parts.hostname or "").encode("idna"):
-            return parts._replace(fragment="")
-    except ValueError:
-        pass
-    forms = " or ".join(f"{scheme}://HOST:PORT/PATH" for scheme in schemes)
-    raise InputError(f"{place}: the address must have the form {forms}")
-
-
 class Access:
     """One endpoint's address and credentials. The key and certificates are read on first use."""
 
@@ -98,7 +75,7 @@ class Access:
         self.place = place
         self.url = url
         self.secure = url.scheme in ("wss", "https", "tls", "grpcs")
-        self.host = url.netloc.rpartition("@")[2]  # all of the address that errors may show
+        self.host = without_login(url)  # all of the address that errors may show
         self._vendor = vendor
         self._options = options
         theirs = asdict(options) | dict.fromkeys(AccessOptions.__struct_fields__)
@@ -204,13 +181,14 @@ class Access:
     @cached_property
     def secrets(self) -> tuple[str, ...]:
         """Longest first, and in each spelling that a server might echo."""
-        found = [self.key, self.token, *_secrets_of(self.url), *self.additions.secrets]
+        found = [self.key, self.token, *secrets_of_url(self.url), *self.additions.secrets]
         found += self.proxy.secrets if self.proxy else []
         # These are blanked in captions too, where a header's "captioning" may well be said.
         found += [value for value in self._header_values if not value.replace(" ", "").isalpha()]
         plain = filter(None, [*found, *self._other_secrets])
-        spellings = {spelt for one in plain for spelt in (one, quote(one, ""), quote_plus(one))}
-        return tuple(sorted(spellings, key=len, reverse=True))
+        return longest_first(
+            spelt for one in plain for spelt in (one, quote(one, ""), quote_plus(one))
+        )
 
     @property
     def _header_values(self) -> list[str]:
@@ -219,7 +197,7 @@ class Access:
 
     def latest_secrets(self) -> list[bytes]:
         """Those that were made or met for the connection that is being opened."""
-        latest = sorted(list(self._met_secrets)[-_SECRETS_OF_A_CONNECTION:], key=len, reverse=True)
+        latest = longest_first(list(self._met_secrets)[-_SECRETS_OF_A_CONNECTION:])
         return [each.encode() for each in latest if len(each) >= _SHORTEST_HIDDEN_VALUE]
 
     def hide(self, secret: str) -> None:
@@ -228,21 +206,14 @@ class Access:
 
     def hide_secrets_of(self, url: SplitResult) -> None:
         """Of an address that the endpoint gave us."""
-        self._met_secrets.extend(filter(None, _secrets_of(url)))
+        self._met_secrets.extend(filter(None, secrets_of_url(url)))
 
     def url_with(self, query: Mapping[str, Any]) -> SplitResult:
-        """The URL with these parameters set. Its others stay as typed, as they may be signed."""
-        given = {name: _query_value(value) for name, value in query.items() if value is not None}
-        kept = [pair for pair in self.url.query.split("&") if pair.partition("=")[0] not in given]
-        pairs = filter(None, [*kept, urlencode(given, doseq=True)])
-        return self.url._replace(query="&".join(pairs))
+        return with_query(self.url, query)
 
     def printable(self, text: str) -> str:
         """An endpoint's words as one short line, with no secret and no control code."""
-        secrets = (*self.secrets, *self._met_secrets, *self._header_values)
-        # Longest first: with a short one blanked inside it, a long one would not be found.
-        for secret in sorted(secrets, key=len, reverse=True):
-            text = text.replace(secret, "***")
+        text = blanked(text, (*self.secrets, *self._met_secrets, *self._header_values))
         return shortened(one_line(text[: _EXCERPT_CHARACTERS * 4]), _EXCERPT_CHARACTERS)
 
     def failure(self, what_it_did: str, kind: FailureKind) -> EndpointError:
@@ -260,17 +231,10 @@ class Access:
         """The error for an HTTP status that is not the one hoped for."""
         if status == 407:
             return self.proxy_refusal("407 Proxy Authentication Required")
-        cause = "a redirect, which is not followed" if 300 <= status < 400 else body.strip()
-        answer = f"answered HTTP {status}"
-        given = headers or {}
-        if told := [f"{name}: {given[name]}" for name in _TELLING_HEADERS if name in given]:
-            answer += f" ({'; '.join(told)})"
-        error = self.failure(
-            f"{answer}: {cause}" if cause else answer, kind_of_status(status, otherwise)
-        )
-        if (
-            status == 403 and error.kind == "auth" and self._model
-        ):  # as Deepgram answers to a misspelt one
+        kind = kind_of_status(status, otherwise)
+        error = self.failure(answer_in_words(status, body, headers or {}), kind)
+        # Deepgram answers so to a misspelt model.
+        if status == 403 and error.kind == "auth" and self._model:
             model = self.printable(self._model)
             return EndpointError(f'{error}; or the account has no model "{model}"', error.kind)
         return error
@@ -331,15 +295,3 @@ class Access:
         if self.secrets:
             return "; check the credentials"
         return "; no key was sent to this host: name its variable with --option key_env=NAME"
-
-
-def _secrets_of(url: SplitResult) -> list[str]:
-    in_query = [value for name, value in parse_qsl(url.query) if is_secret(name, value)]
-    in_path = [part for part in map(unquote, url.path.split("/")) if is_secret("", part)]
-    user, password = unquote(url.username or ""), unquote(url.password or "")
-    as_basic = b64encode(f"{user}:{password}".encode()).decode() if user or password else ""
-    return [password or user, as_basic, *in_path, *in_query]
-
-
-def _query_value(value: Any) -> Any:
-    return str(value).lower() if isinstance(value, bool) else value

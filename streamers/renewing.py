@@ -24,7 +24,7 @@ from captionbench.harness.errors import CaptionbenchError, EndpointError, InputE
 from captionbench.harness.options import each_text
 from captionbench.harness.progress import Progress, silent
 from captionbench.streamers.network.credentials import Keys, credential, read_credential, using
-from captionbench.streamers.network.secrets import with_variables
+from captionbench.streamers.network.secrets import longest_first, with_variables
 from captionbench.streamers.registry import create_endpoint
 
 _FRESH_S = 1.0  # streams that connect together share one reading
@@ -100,9 +100,8 @@ class RenewingEndpoint:
             return "***" if any(secret in text for secret in secrets) else text
 
         settings = each_text(traits.settings, shown)
-        every = {*secrets, *filter(None, self._keys.values()), *traits.secrets}
-        longest_first = tuple(sorted(every, key=len, reverse=True))
-        return replace(traits, settings=settings, secrets=longest_first)
+        every = longest_first([*secrets, *self._keys.values(), *traits.secrets])
+        return replace(traits, settings=settings, secrets=every)
 
     async def _renew(self) -> Renewal:
         is_stale = asyncio.get_running_loop().time() - self._read_at >= _FRESH_S

@@ -15,10 +15,11 @@ import msgspec
 from captionbench.harness.endpoint import EndpointSpec, Traits
 from captionbench.harness.errors import InputError
 from captionbench.harness.options import read_options
-from captionbench.streamers.access import Access, AccessOptions, Vendor, read_url
+from captionbench.streamers.access import Access, AccessOptions, Vendor
 from captionbench.streamers.bridges.livekit_plugin import Plugin
 from captionbench.streamers.hosted.endpoint import HostedEndpoint
 from captionbench.streamers.hosted.pauses import PauseOptions
+from captionbench.streamers.network.addresses import read_url
 from captionbench.streamers.network.credentials import credential
 from captionbench.streamers.network.secrets import (
     is_secret,

@@ -25,7 +25,6 @@ from captionbench.harness.endpoint import EndpointSpec
 from captionbench.harness.errors import EndpointError, FailureKind, InputError
 from captionbench.harness.machine.speech_detector import SAMPLE_RATE, silero
 from captionbench.harness.progress import Progress
-from captionbench.streamers.access import kind_of_status
 from captionbench.streamers.bridges.livekit_plugin import Plugin
 from captionbench.streamers.bridges.livekit_recogniser import (
     language_arguments,
@@ -36,8 +35,8 @@ from captionbench.streamers.bridges.livekit_recogniser import (
 )
 from captionbench.streamers.hosted.pauses import PauseOptions, PauseWatch
 from captionbench.streamers.hosted.recogniser import RecogniserStreamer, pause_settings
-from captionbench.streamers.network.account import kind_by_reason
-from captionbench.streamers.network.secrets import without_secrets
+from captionbench.streamers.network.failures import kind_by_reason, kind_of_status
+from captionbench.streamers.network.secrets import blanked, without_secrets
 from captionbench.streamers.protocols.segments import CountedSegments
 
 _NO_RETRIES = APIConnectOptions(max_retry=0)
@@ -140,9 +139,7 @@ class LiveKitStreamer:
         try:
             yield
         except APIError as error:
-            message = " ".join(str(error).split())
-            for secret in self._secrets:
-                message = message.replace(secret, "***")
+            message = blanked(" ".join(str(error).split()), self._secrets)
             kind = kind_by_reason(message, _kind(error))
             raise EndpointError(f"the plugin failed: {message}", kind) from error
 

@@ -6,11 +6,11 @@ from urllib.parse import SplitResult, parse_qsl, quote, unquote
 
 from captionbench.harness.errors import EndpointError, FailureKind, InputError
 from captionbench.harness.plain_text import one_line
-from captionbench.streamers.access import read_url
 from captionbench.streamers.feeds.media.srt_relay import check_srt
+from captionbench.streamers.network.addresses import read_url, shown_part
 from captionbench.streamers.network.certificates import Certificates
 from captionbench.streamers.network.credentials import credential
-from captionbench.streamers.network.secrets import is_secret, variable_name
+from captionbench.streamers.network.secrets import blanked, is_secret, longest_first, variable_name
 
 _SCHEMES = ("rtmp", "rtmps", "srt", "udp")
 
@@ -45,11 +45,10 @@ class Ingest:
 
     @property
     def shown(self) -> str:
-        return f"{self.url.scheme}://{self.url.netloc.rpartition('@')[2]}"
+        return shown_part(self.url)
 
     @property
-    def secrets(self) -> list[str]:
-        """Longest first."""
+    def secrets(self) -> tuple[str, ...]:
         url = self.url
         pairs = [pair.partition("=") for pair in url.query.split("&")]
         found = [url.geturl(), url.path.strip("/"), url.path.rpartition("/")[2], url.password]
@@ -58,14 +57,11 @@ class Ingest:
             for name, _, value in pairs
             if self.is_rtmp or name in ("streamid", "passphrase") or is_secret(name, value)
         ]
-        spellings = {spelt for one in found if one for spelt in (one, unquote(one))}
-        return sorted(spellings, key=len, reverse=True)
+        return longest_first(spelt for one in found if one for spelt in (one, unquote(one)))
 
     def without_secrets(self, text: str) -> str:
         """For a server's own words, which often repeat the key."""
-        for secret in self.secrets:
-            text = text.replace(secret, "***")
-        return one_line(text)
+        return one_line(blanked(text, self.secrets))
 
     def failure(self, what_it_did: str, kind: FailureKind) -> EndpointError:
         return EndpointError(f"{self.shown} {what_it_did}", kind)

@@ -18,6 +18,7 @@ from captionbench.harness.limits import HOLD_S
 from captionbench.harness.progress import Progress, silent
 from captionbench.harness.scoring.text.words import basic_words
 from captionbench.streamers.conformance.probe import Broken, Probe
+from captionbench.streamers.network.secrets import blanked
 
 _PAUSE_S = 1.5
 _BURST_S = 40  # more than a hosted streamer holds before it is full
@@ -164,9 +165,7 @@ class _Suite:
         return "a stream with no audio ends, and errors are one line with no secret"
 
     def without_secrets(self, text: str) -> str:
-        for secret in self._traits.secrets:
-            text = text.replace(secret, "***")
-        return text
+        return blanked(text, self._traits.secrets)
 
     @asynccontextmanager
     async def _connected(self) -> AsyncIterator[Probe]:

@@ -15,7 +15,7 @@ from jmespath.parser import ParsedResult
 from captionbench.harness.endpoint import Endpoint, EndpointSpec, Traits
 from captionbench.harness.errors import InputError, unknown_choice
 from captionbench.harness.options import read_options
-from captionbench.streamers.access import BEARER, Access, AccessOptions, Vendor, read_url
+from captionbench.streamers.access import BEARER, Access, AccessOptions, Vendor
 from captionbench.streamers.described.description import (
     PLACEHOLDER,
     PLAIN_KEYS,
@@ -29,6 +29,7 @@ from captionbench.streamers.described.description import (
     recorded,
 )
 from captionbench.streamers.described.session import AUDIO, DescribedSession, Dialect
+from captionbench.streamers.network.addresses import read_url
 from captionbench.streamers.network.credentials import credential
 from captionbench.streamers.network.secrets import secrets_in
 from captionbench.streamers.protocols.session import (

@@ -12,7 +12,7 @@ from jmespath.parser import ParsedResult
 
 from captionbench.harness.endpoint import Listener
 from captionbench.harness.errors import InputError
-from captionbench.streamers.access import read_url
+from captionbench.streamers.network.addresses import read_url, without_login
 from captionbench.streamers.network.headers import overlaid
 from captionbench.streamers.network.http import client_settings, post
 from captionbench.streamers.websocket.connection import WebSocketConnection
@@ -61,4 +61,4 @@ class RequestedEndpoint(WebSocketEndpoint):
         ):
             cause = f"sent us on to {host}; if you trust it, add it to the description's hosts"
             raise access.failure(cause, "connect")
-        return url._replace(netloc=url.netloc.rpartition("@")[2])
+        return url._replace(netloc=without_login(url))

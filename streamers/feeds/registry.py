@@ -5,7 +5,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from captionbench.harness.errors import InputError
-from captionbench.streamers.access import Access, AccessOptions, Vendor, read_url
+from captionbench.streamers.access import Access, AccessOptions, Vendor
 from captionbench.streamers.feeds.feed import Feed
 from captionbench.streamers.feeds.media.source import ReturnOptions, is_return
 from captionbench.streamers.feeds.returned.feed import media_feed
@@ -16,6 +16,7 @@ from captionbench.streamers.feeds.text.polled import PolledFeed
 from captionbench.streamers.feeds.text.posts import PostFeed
 from captionbench.streamers.feeds.text.sources import GrowingFile, StandardInput, TcpLines
 from captionbench.streamers.feeds.text.typed import TypedFeed
+from captionbench.streamers.network.addresses import read_url
 
 _CHOICES = (
     "a stream (rtmp://, srt://, udp://, or an HLS playlist's URL), "

@@ -7,8 +7,9 @@ from urllib.parse import SplitResult
 from captionbench.harness.endpoint import EndpointSpec, Listener, Traits
 from captionbench.harness.errors import InputError
 from captionbench.harness.progress import Progress
-from captionbench.streamers.access import BEARER, Access, read_url
+from captionbench.streamers.access import BEARER, Access
 from captionbench.streamers.grpc.connection import GrpcConnection
+from captionbench.streamers.network.addresses import read_url
 from captionbench.streamers.protocols.session import Session
 from captionbench.streamers.protocols.settings import refuse_batch
 from captionbench.streamers.protocols.socket_conversation import over_socket

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+from captionbench.harness import limits
 from captionbench.harness.audio import PCM_SAMPLE_BYTES, Samples, from_pcm
 from captionbench.harness.errors import EndpointError, InputError
 from captionbench.harness.machine.child import Parent
@@ -15,13 +16,11 @@ from captionbench.harness.progress import Progress
 from captionbench.harness.streamer import AsyncStreamer, Streamer
 from captionbench.streamers.hosted import messages
 from captionbench.streamers.hosted.sharing import sharing
-from captionbench.streamers.hosted.updates import checked, one_line, plain_settings
+from captionbench.streamers.hosted.updates import checked, error_in_words, plain_settings
 from captionbench.streamers.hosted.usage import Meter
 from captionbench.streamers.languages import merged, without_repeats
 
 Load = Callable[[Progress], Streamer | AsyncStreamer]
-
-_SAMPLE_RATES = range(8_000, 192_001)
 
 
 def host(parent: Parent, label: str, loads: Mapping[str, Load], batch: bool) -> None:
@@ -32,9 +31,9 @@ def host(parent: Parent, label: str, loads: Mapping[str, Load], batch: bool) -> 
             streamers = {language: load(progress) for language, load in loads.items()}
         parent.send(_joint_description(streamers))
     except InputError as error:
-        raise InputError(f"{label}: {one_line(error)}") from error
+        raise InputError(f"{label}: {error_in_words(error)}") from error
     except (Exception, SystemExit) as error:
-        raise EndpointError(f"{label} could not be loaded: {one_line(error)}") from error
+        raise EndpointError(f"{label} could not be loaded: {error_in_words(error)}") from error
 
     main = next(iter(streamers.values()))
     loop = _loop_in_thread() if any(map(_is_asynchronous, streamers.values())) else None
@@ -73,10 +72,10 @@ def _joint_description(streamers: Mapping[str, object]) -> messages.Loaded:
 
 def _description(streamer: object) -> messages.Loaded:
     sample_rate = getattr(streamer, "sample_rate", None)
-    if not isinstance(sample_rate, int) or sample_rate not in _SAMPLE_RATES:
+    if not isinstance(sample_rate, int) or sample_rate not in limits.SAMPLE_RATES:
         raise InputError(
             f"the streamer's sample_rate is {sample_rate!r}; give it a whole number from "
-            f"{_SAMPLE_RATES[0]} to {_SAMPLE_RATES[-1]}"
+            f"{limits.SAMPLE_RATES[0]} to {limits.SAMPLE_RATES[-1]}"
         )
     settings = plain_settings(getattr(streamer, "settings", {}))
     return messages.Loaded(sample_rate, getattr(streamer, "route", None), settings)
@@ -219,6 +218,6 @@ class _HostedStream:
         except BaseException as error:  # `sys.exit` too ends only the stream that called it
             if not self._aborted:
                 kind = error.kind if isinstance(error, EndpointError) else "endpoint"
-                failure = (one_line(error), kind)
+                failure = (error_in_words(error), kind)
         self._parent.send(self._meter.usage())
         self._parent.send(messages.Ended(self._number, failure))

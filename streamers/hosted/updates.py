@@ -48,7 +48,7 @@ def _from_numpy(value: object) -> object:
     raise TypeError(f"a caption cannot hold a {type(value).__name__}")
 
 
-def one_line(error: BaseException) -> str:
+def error_in_words(error: BaseException) -> str:
     """An error of someone else's code, with the place where it was raised."""
     if os.environ.get("CAPTIONBENCH_DEBUG"):
         traceback.print_exception(error)

@@ -18,7 +18,7 @@ from captionbench.streamers.hosted.endpoint import HostedEndpoint
 from captionbench.streamers.hosted.pauses import PauseOptions
 from captionbench.streamers.hosted.recogniser import RecogniserStreamer
 from captionbench.streamers.http.client import Client
-from captionbench.streamers.network.account import kind_by_reason
+from captionbench.streamers.network.failures import kind_by_reason
 from captionbench.streamers.network.secrets import without_secrets
 from captionbench.streamers.protocols.openai_service import Deployment, ServiceOptions
 from captionbench.streamers.protocols.settings import only_given, vocabulary_not_sent

@@ -39,9 +39,8 @@ def load(spec: EndpointSpec, options: ModelOptions, progress: Progress) -> Strea
     usual: dict[str, Any] = {}
     if pipeline.model.config.model_type == "whisper":
         usual["generate_kwargs"] = generation = _whisper_generation(pipeline, spec)
-        long: dict[str, Any] = {
-            "return_timestamps": True
-        }  # by which Whisper moves its own window on
+        # Whisper moves its own window on by its timestamps.
+        long: dict[str, Any] = {"return_timestamps": True}
         settings = {
             "language": generation.get("language"),
             "vocabulary_terms": len(spec.vocabulary),

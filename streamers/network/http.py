@@ -32,23 +32,28 @@ async def post(
     """One request that is part of connecting, with no retry. Gives the answer's body."""
     redirects = Redirects(access, url)
     while True:
-        body = bytearray()
         try:
             async with http.stream(
                 "POST", redirects.url, headers=headers, content=content
             ) as response:
-                async for chunk in response.aiter_raw():
-                    body += chunk
-                    if len(body) > MESSAGE_BYTES:
-                        raise access.failure("sent an answer over our limit of size", "limit")
+                body = await body_of(response, access)
         except (httpx.RequestError, ssl.SSLError) as error:  # it lets a late TLS alert through
             raise transport_failure(access, error) from error
         if response.is_success:
-            return bytes(body)
+            return body
         if not (location := location_of(response)):
             text = body.decode(errors="replace")
             raise access.refusal(response.status_code, text, headers=response.headers)
         redirects.follow(location)
+
+
+async def body_of(response: httpx.Response, access: Access) -> bytes:
+    body = bytearray()
+    async for chunk in response.aiter_raw():
+        body += chunk
+        if len(body) > MESSAGE_BYTES:
+            raise access.failure("sent an answer over our limit of size", "limit")
+    return bytes(body)
 
 
 def location_of(response: httpx.Response) -> str | None:

@@ -7,6 +7,7 @@ from urllib.parse import SplitResult, unquote, urlsplit
 from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
 from captionbench.harness.errors import InputError
+from captionbench.streamers.network.addresses import host_and_port, without_login
 from captionbench.streamers.network.secrets import environment
 
 _FROM_ENVIRONMENT = "env"
@@ -33,10 +34,6 @@ class Proxy:
         return [self.credentials and self.credentials[1], self.basic_token]
 
 
-def host_and_port(host: str, port: int) -> str:
-    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
-
-
 def choose_proxy(option: str | None, target: SplitResult, secure: bool, place: str) -> Proxy | None:
     if not option:
         return None
@@ -60,7 +57,7 @@ def _variables(secure: bool) -> list[str]:
 
 def _is_exempt(target: SplitResult) -> bool:
     exempt = {"no": environment("no_proxy", "NO_PROXY") or ""}
-    return bool(proxy_bypass_environment(target.netloc.rpartition("@")[2], exempt))
+    return bool(proxy_bypass_environment(without_login(target), exempt))
 
 
 def _read_proxy(url: str, place: str) -> Proxy:

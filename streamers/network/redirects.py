@@ -5,6 +5,7 @@ from urllib.parse import SplitResult, urljoin, urlsplit
 from captionbench.harness.errors import FailureKind
 from captionbench.harness.limits import REDIRECTS
 from captionbench.streamers.access import Access
+from captionbench.streamers.network.addresses import shown_part
 
 REDIRECT_STATUSES = (301, 302, 307, 308)  # 303 asks for another method
 
@@ -27,7 +28,7 @@ class Redirects:
         except ValueError:
             raise self._access.failure("redirected us to no valid address", self._kind) from None
         if not is_same_origin:
-            elsewhere = f"{new.scheme}://{new.netloc.rpartition('@')[2]}"
+            elsewhere = shown_part(new)
             cause = (
                 f"redirected us to {elsewhere}, another origin; if you trust it, name it instead"
             )

@@ -2,8 +2,10 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from base64 import b64encode
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
+from urllib.parse import SplitResult, parse_qsl, unquote
 
 from dotenv import dotenv_values
 
@@ -59,6 +61,25 @@ def secrets_in(value: Any, name: str = "") -> list[str]:
     if not is_secret(name, value):
         return []
     return [value, re.sub(r"^(Bearer|Token|Basic) ", "", value)]
+
+
+def secrets_of_url(url: SplitResult) -> list[str]:
+    in_query = [value for name, value in parse_qsl(url.query) if is_secret(name, value)]
+    in_path = [part for part in map(unquote, url.path.split("/")) if is_secret("", part)]
+    user, password = unquote(url.username or ""), unquote(url.password or "")
+    as_basic = b64encode(f"{user}:{password}".encode()).decode() if user or password else ""
+    return [password or user, as_basic, *in_path, *in_query]
+
+
+def longest_first(secrets: Iterable[str | None]) -> tuple[str, ...]:
+    """With a short one blanked inside it, a long one would not be found."""
+    return tuple(sorted(set(filter(None, secrets)), key=lambda each: (-len(each), each)))
+
+
+def blanked(text: str, secrets: Iterable[str]) -> str:
+    for secret in longest_first(secrets):
+        text = text.replace(secret, "***")
+    return text
 
 
 def with_variables(

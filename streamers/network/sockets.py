@@ -8,7 +8,7 @@ import aiofastnet
 
 from captionbench.harness.errors import EndpointError
 from captionbench.streamers.access import Access
-from captionbench.streamers.network.proxy import host_and_port
+from captionbench.streamers.network.addresses import host_and_port
 from captionbench.streamers.network.resets import ResetWatch
 from captionbench.streamers.network.tls import TlsLayer
 

@@ -20,7 +20,7 @@ from captionbench.streamers.hosted.pauses import PauseOptions
 from captionbench.streamers.hosted.recogniser import RecogniserStreamer
 from captionbench.streamers.hosted.sharing import shared
 from captionbench.streamers.local.options import no_vocabulary
-from captionbench.streamers.network.account import kind_by_reason
+from captionbench.streamers.network.failures import kind_by_reason
 from captionbench.streamers.plugins.audiobench_adapters import (
     ANSWERERS,
     EVENT_DETECTORS,

@@ -12,7 +12,8 @@ from msgspec.structs import replace
 from captionbench.harness.captions import Caption, CaptionWord
 from captionbench.harness.endpoint import EndpointSpec, Traits
 from captionbench.harness.errors import FailureKind, InputError
-from captionbench.streamers.access import Access, Vendor, read_url
+from captionbench.streamers.access import Access, Vendor
+from captionbench.streamers.network.addresses import read_url
 from captionbench.streamers.network.credentials import credential
 from captionbench.streamers.network.secrets import environment, variable_name
 from captionbench.streamers.protocols.aws_wire import (

@@ -13,6 +13,7 @@ from urllib.parse import SplitResult, parse_qsl, quote
 from zlib import crc32
 
 from captionbench.harness.errors import EndpointError
+from captionbench.streamers.network.addresses import without_login
 
 _PRELUDE = struct.Struct("!III")  # the whole length, that of the headers, and their checksum
 _CHECKSUM_BYTES = 4
@@ -90,7 +91,7 @@ class AwsSigner:
         pairs = [*parse_qsl(url.query, keep_blank_values=True), *own.items()]
         query = "&".join(map("=".join, sorted((quote(n, ""), quote(v, "")) for n, v in pairs)))
         usual_port = ":443" if url.scheme == "wss" else ":80"
-        host = url.netloc.rpartition("@")[2].lower().removesuffix(usual_port)
+        host = without_login(url).lower().removesuffix(usual_port)
         request = ["GET", quote(url.path), query, f"host:{host}\n", "host", _digest("")]
         signed = "\n".join([_ALGORITHM, stamp, "/".join(scope), _digest("\n".join(request))])
         key = f"AWS4{self.secret}".encode()

@@ -16,7 +16,8 @@ from captionbench.harness.audio import PCM_SAMPLE_BYTES
 from captionbench.harness.captions import Caption, CaptionWord
 from captionbench.harness.endpoint import EndpointSpec, Traits
 from captionbench.harness.errors import EndpointError, FailureKind, InputError
-from captionbench.streamers.access import Access, Vendor, read_url
+from captionbench.streamers.access import Access, Vendor
+from captionbench.streamers.network.addresses import read_url
 from captionbench.streamers.network.secrets import environment
 from captionbench.streamers.protocols.locales import locale_of
 from captionbench.streamers.protocols.recent_audio import RecentAudio

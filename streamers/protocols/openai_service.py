@@ -11,7 +11,8 @@ from urllib.parse import SplitResult, quote, urlsplit
 from captionbench.harness.endpoint import EndpointSpec
 from captionbench.harness.errors import InputError
 from captionbench.harness.reference import bare_language
-from captionbench.streamers.access import Access, Vendor, read_url
+from captionbench.streamers.access import Access, Vendor
+from captionbench.streamers.network.addresses import read_url
 from captionbench.streamers.network.secrets import environment
 from captionbench.streamers.protocols.settings import ProtocolOptions, only_given
 

@@ -10,7 +10,8 @@ from captionbench.harness.endpoint import EndpointSpec
 from captionbench.harness.errors import InputError
 from captionbench.harness.options import read_options
 from captionbench.harness.progress import Progress
-from captionbench.streamers.access import AccessOptions, read_url
+from captionbench.streamers.access import AccessOptions
+from captionbench.streamers.network.addresses import read_url
 
 SampleRate = Annotated[int, msgspec.Meta(ge=8_000, le=48_000)]
 

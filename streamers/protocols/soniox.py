@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from captionbench.harness.captions import Caption, CaptionWord
 from captionbench.harness.endpoint import EndpointSpec, Traits
 from captionbench.harness.reference import bare_language
-from captionbench.streamers.access import Access, Vendor, kind_of_status
+from captionbench.streamers.access import Access, Vendor
+from captionbench.streamers.network.failures import kind_of_status
 from captionbench.streamers.protocols.segments import ending_turn, sole_speaker
 from captionbench.streamers.protocols.session import (
     NO_CAPTION,

@@ -17,8 +17,9 @@ from captionbench.harness.errors import EndpointError
 from captionbench.harness.limits import MESSAGE_BYTES
 from captionbench.harness.options import read_options
 from captionbench.harness.reference import bare_language
-from captionbench.streamers.access import Access, Vendor, read_url
+from captionbench.streamers.access import Access, Vendor
 from captionbench.streamers.hosted.pauses import PauseOptions
+from captionbench.streamers.network.addresses import read_url
 from captionbench.streamers.protocols.commits import RequestPerUtterance
 from captionbench.streamers.protocols.relay import Relayed
 from captionbench.streamers.protocols.segments import CountedSegments

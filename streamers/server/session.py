@@ -16,6 +16,7 @@ from captionbench.harness.endpoint import Connection, Endpoint
 from captionbench.harness.errors import CaptionbenchError, EndpointError
 from captionbench.streamers.server.results import ResultWriter, error_message
 
+PATH = "/v1/listen"  # as at Deepgram
 _Control = Literal["Finalize", "CloseStream"]
 
 

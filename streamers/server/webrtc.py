@@ -13,8 +13,8 @@ from aiortc.mediastreams import MediaStreamError
 
 from captionbench.harness.audio import PCM_SAMPLE_BYTES
 from captionbench.harness.errors import CaptionbenchError
-from captionbench.streamers.server.session import ServedSession, Service
-from captionbench.streamers.server.sockets import bind, url_of
+from captionbench.streamers.network.addresses import bind, bound_at
+from captionbench.streamers.server.session import PATH, ServedSession, Service
 from captionbench.streamers.webrtc.peer import SAMPLE_RATE, Peer, is_loopback
 
 _OFFER_BYTES = 2**16
@@ -77,7 +77,7 @@ async def answering_posts(
     bound = bind(host, port)
     server = await asyncio.start_server(respond, sock=bound, ssl=tls)
     try:
-        yield url_of("https" if tls else "http", host, bound)
+        yield f"{'https' if tls else 'http'}://{bound_at(host, bound)}{PATH}"
     finally:
         server.close()
 

@@ -23,10 +23,9 @@ from picows import (
 
 from captionbench.harness import limits
 from captionbench.harness.errors import CaptionbenchError, EndpointError
-from captionbench.streamers.server.session import ServedSession, Service
-from captionbench.streamers.server.sockets import PATH, bind, url_of
+from captionbench.streamers.network.addresses import bind, bound_at
+from captionbench.streamers.server.session import PATH, ServedSession, Service
 
-_SAMPLE_RATES = range(8_000, 192_001)
 _CLOSE_WAIT_S = 2
 _BINARY = WSMsgType.BINARY  # looked up once, not for every frame
 _CLOSE_CODES = {
@@ -51,7 +50,7 @@ async def listening(
         max_frame_size=limits.MESSAGE_BYTES,
     )
     try:
-        yield url_of("wss" if tls else "ws", host, bound)
+        yield f"{'wss' if tls else 'ws'}://{bound_at(host, bound)}{PATH}"
     finally:
         server.close()
         for client in list(clients):
@@ -69,7 +68,7 @@ def _admit(
         return _refusal(HTTPStatus.NOT_FOUND, f"connect to {PATH}")
     if query.get("encoding") != "linear16" or query.get("channels", "1") != "1":
         return _refusal(HTTPStatus.BAD_REQUEST, "send mono audio, with encoding=linear16")
-    if not (rate.isdecimal() and len(rate) <= 6 and int(rate) in _SAMPLE_RATES):
+    if not (rate.isdecimal() and len(rate) <= 6 and int(rate) in limits.SAMPLE_RATES):
         return _refusal(HTTPStatus.BAD_REQUEST, "give a sample_rate from 8000 to 192000")
     return _WebSocketCaller(service, int(rate), query.get("interim_results") == "true", clients)
 

@@ -2,7 +2,8 @@
 
 from captionbench.harness.endpoint import EndpointSpec
 from captionbench.harness.options import read_options
-from captionbench.streamers.access import Access, AccessOptions, Vendor, read_url
+from captionbench.streamers.access import Access, AccessOptions, Vendor
+from captionbench.streamers.network.addresses import read_url
 from captionbench.streamers.protocols.deepgram import DeepgramSession
 from captionbench.streamers.protocols.settings import refuse_batch
 from captionbench.streamers.webrtc.endpoint import Signalling, WebRtcEndpoint, split_options

@@ -10,8 +10,9 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 
 from captionbench.harness.errors import EndpointError, InputError
-from captionbench.streamers.access import Access, AccessOptions, Vendor, read_url
+from captionbench.streamers.access import Access, AccessOptions, Vendor
 from captionbench.streamers.http.client import Client
+from captionbench.streamers.network.addresses import read_url
 from captionbench.streamers.network.http import client_settings, post
 from tests.support.company import Authority, proxying
 from tests.support.connecting import connected, refusal, results

@@ -14,9 +14,10 @@ from openai.types.audio import (
 from captionbench.harness.captions import CaptionWord
 from captionbench.harness.errors import EndpointError, InputError
 from captionbench.harness.limits import MESSAGE_BYTES
-from captionbench.streamers.access import Access, AccessOptions, Vendor, read_url
+from captionbench.streamers.access import Access, AccessOptions, Vendor
 from captionbench.streamers.http import client, transcriptions
 from captionbench.streamers.http.client import Client, RateLimit, retry_after_s
+from captionbench.streamers.network.addresses import read_url
 from tests.support.hosted import play, started
 from tests.support.http_stand_in import Answer, answering
 from tests.support.ports import free_port

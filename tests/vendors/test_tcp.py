@@ -7,7 +7,8 @@ import pytest
 from captionbench.harness.captions import Caption
 from captionbench.harness.endpoint import Traits
 from captionbench.harness.limits import MESSAGE_BYTES
-from captionbench.streamers.access import Access, AccessOptions, Vendor, read_url
+from captionbench.streamers.access import Access, AccessOptions, Vendor
+from captionbench.streamers.network.addresses import read_url
 from captionbench.streamers.protocols.session import Session
 from captionbench.streamers.tcp.endpoint import SCHEMES, TcpEndpoint
 from tests.support.hosted import Viewer, play, started

@@ -9,9 +9,10 @@ from msgspec import Struct
 from captionbench.harness.cues.delivered.reading import split_track
 from captionbench.harness.errors import InputError
 from captionbench.harness.plain_text import one_line, shortened
-from captionbench.streamers.access import Access, AccessOptions, Vendor, read_url
+from captionbench.streamers.access import Access, AccessOptions, Vendor
 from captionbench.streamers.feeds.media.srt_relay import check_srt
-from captionbench.streamers.network.secrets import is_secret
+from captionbench.streamers.network.addresses import read_url, shown_part
+from captionbench.streamers.network.secrets import blanked, is_secret, longest_first
 
 _SCHEMES = ("rtmp", "rtmps", "srt", "udp", "http", "https")
 _NO_HOST = re.compile(r"^(\w+://)@?(?=:\d)")
@@ -46,8 +47,7 @@ class ReturnSource:
 
     @property
     def shown(self) -> str:
-        """All of the address that may be printed or stored."""
-        return f"{self.url.scheme}://{self.url.netloc.rpartition('@')[2]}"
+        return shown_part(self.url)
 
     @property
     def access(self) -> Access:
@@ -67,13 +67,10 @@ class ReturnSource:
         if self.is_hls:
             found.append(url.query)  # each CDN has its own names for a signature
         spellings = {each for one in found for each in (one, unquote(one), quote(one, ""))}
-        long_enough = (each for each in spellings if len(each) >= _SHORTEST_SECRET)
-        return tuple(sorted(long_enough, key=lambda each: (-len(each), each)))
+        return longest_first(each for each in spellings if len(each) >= _SHORTEST_SECRET)
 
     def printable(self, message: str) -> str:
-        for secret in self.secrets:
-            message = message.replace(secret, "***")
-        return shortened(one_line(message), _MESSAGE_CHARACTERS)
+        return shortened(one_line(blanked(message, self.secrets)), _MESSAGE_CHARACTERS)
 
 
 def is_return(source: str) -> bool:

@@ -20,6 +20,7 @@ class TextFeed:
         self._progress: Progress = silent
         self._listener: FeedListener | None = None
         self._waiting: asyncio.TimerHandle | None = None
+        self._following: asyncio.Task[None] | None = None  # for a feed that fetches its text
         self._warned: set[str] = set()
         self._found = "nothing has come"  # instead of captions
 
@@ -38,6 +39,12 @@ class TextFeed:
     def detach(self) -> None:
         self._listener = None
         self._stop_waiting()
+
+    async def stop(self) -> None:
+        self.detach()
+        if self._following:
+            self._following.cancel()
+            await asyncio.wait([self._following])
 
     def _arrived(self, message: str | bytes | None = None) -> None:
         if self._listener:

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from contextlib import suppress
 from http import HTTPStatus
 
 from websockets.asyncio.client import connect
@@ -91,7 +90,6 @@ class Subscription(_DocumentFeed):
     def __init__(self, access: Access) -> None:
         super().__init__()
         self._access = access
-        self._following: asyncio.Task[None] | None = None
 
     async def start(self, sample_rate: int, progress: Progress) -> FeedTraits:
         self._progress = progress
@@ -106,13 +104,6 @@ class Subscription(_DocumentFeed):
         )
         self._following = asyncio.create_task(self._follow(connecting))
         return FeedTraits(_SETTINGS, access.secrets)
-
-    async def stop(self) -> None:
-        self.detach()
-        if self._following:
-            self._following.cancel()
-            with suppress(asyncio.CancelledError):
-                await self._following
 
     async def _follow(self, connecting: connect) -> None:
         while True:

@@ -5,6 +5,7 @@ import secrets
 import socket
 
 from captionbench.harness.errors import InputError
+from captionbench.streamers.network.addresses import bind, bound_at
 from captionbench.streamers.network.secrets import environment
 
 _PLACE = re.compile(r"(?:(?:\[(.+)\]|([^:/]+)):)?(\d{1,5})", re.ASCII)
@@ -33,15 +34,8 @@ class Mailbox:
 
     def open(self) -> tuple[socket.socket, str]:
         """The socket, and its `HOST:PORT`."""
-        host, is_v6 = self._host, ":" in self._host
-        try:
-            family = socket.AF_INET6 if is_v6 else socket.AF_INET
-            bound = socket.create_server((host, self._port), family=family)
-        except (OSError, OverflowError) as error:
-            raise InputError(
-                f"{self._label}: cannot listen for captions on {host} port {self._port} ({error})"
-            ) from error
-        return bound, f"{f'[{host}]' if is_v6 else host}:{bound.getsockname()[1]}"
+        bound = bind(self._host, self._port, f"choose another for the captions of {self._label}")
+        return bound, bound_at(self._host, bound)
 
     def admits(self, key: str) -> bool:
         return secrets.compare_digest(key.encode(), self.key.encode())

@@ -1,7 +1,6 @@
 """StreamText's polled feed: whole lines from /captions, or keystrokes from /text-data.ashx."""
 
 import asyncio
-from contextlib import suppress
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import unquote
@@ -9,7 +8,6 @@ from urllib.parse import unquote
 import httpx
 import msgspec
 
-from captionbench.harness import limits
 from captionbench.harness.endpoint import FeedListener
 from captionbench.harness.errors import EndpointError
 from captionbench.harness.progress import Progress
@@ -17,7 +15,7 @@ from captionbench.streamers.access import Access
 from captionbench.streamers.feeds.feed import FeedTraits
 from captionbench.streamers.feeds.text.arrivals import TextFeed
 from captionbench.streamers.feeds.text.running_text import RunningText
-from captionbench.streamers.network.http import client_settings, transport_failure
+from captionbench.streamers.network.http import body_of, client_settings, transport_failure
 
 POLL_S = 0.25
 _TIMEOUT_S = 5
@@ -46,12 +44,11 @@ class PolledFeed(TextFeed):
         self._access = access
         self._text = RunningText()
         self._position = _NOW
-        self._polling: asyncio.Task[None] | None = None
 
     async def start(self, sample_rate: int, progress: Progress) -> FeedTraits:
         self._progress = progress
         asked = asyncio.Event()
-        self._polling = asyncio.create_task(self._poll(client_settings(self._access), asked))
+        self._following = asyncio.create_task(self._poll(client_settings(self._access), asked))
         await asked.wait()
         settings = {"captions_from": "StreamText, polled", "captions_poll_s": POLL_S}
         return FeedTraits(settings, self._access.secrets)
@@ -66,13 +63,6 @@ class PolledFeed(TextFeed):
 
     async def caught_up(self) -> None:
         self._show(self._text.release())
-
-    async def stop(self) -> None:
-        self.detach()
-        if self._polling:
-            self._polling.cancel()
-            with suppress(asyncio.CancelledError):
-                await self._polling
 
     async def _poll(self, settings: dict[str, Any], asked: asyncio.Event) -> None:
         clock = asyncio.get_running_loop().time
@@ -91,13 +81,10 @@ class PolledFeed(TextFeed):
             asked.set()
 
     async def _ask(self, http: httpx.AsyncClient) -> bytes:
-        url, body = self._access.url_with({"last": self._position}).geturl(), b""
+        url = self._access.url_with({"last": self._position}).geturl()
         try:
             async with http.stream("GET", url) as response:
-                async for chunk in response.aiter_raw():
-                    body += chunk
-                    if len(body) > limits.MESSAGE_BYTES:
-                        raise self._access.failure("sent an answer over our limit of size", "limit")
+                body = await body_of(response, self._access)
         except httpx.RequestError as error:
             raise transport_failure(self._access, error) from error
         if response.status_code == HTTPStatus.NOT_FOUND:

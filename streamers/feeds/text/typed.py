@@ -17,7 +17,6 @@ class TypedFeed(TextFeed):
         super().__init__()
         self._source = source
         self._text = TypedText()
-        self._following: asyncio.Task[None] | None = None
 
     async def start(self, sample_rate: int, progress: Progress) -> FeedTraits:
         self._progress = progress
@@ -30,11 +29,6 @@ class TypedFeed(TextFeed):
             await self._open()
         self._text = TypedText()
         await super().attach(listener)
-
-    async def stop(self) -> None:
-        self.detach()
-        if self._following:
-            self._following.cancel()
 
     async def _open(self) -> None:
         await self._source.open()

@@ -1,21 +1,20 @@
 """An endpoint, offered as a captioning service."""
 
 import asyncio
-import os
-import socket
 import time
 from collections import deque
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
 
 import psutil
 
 from captionbench.harness.audio import PCM_SAMPLE_BYTES
 from captionbench.harness.captions import Caption, Note
 from captionbench.harness.endpoint import Connection
-from captionbench.harness.errors import CaptionbenchError, EndpointError, InputError
+from captionbench.harness.errors import CaptionbenchError, EndpointError
 from captionbench.harness.progress import Progress
 from captionbench.streamers.broadcast.ingest import Ingest
+from captionbench.streamers.network.addresses import bind, host_and_port
 from captionbench.streamers.server.broadcast.hold import CodedPacket, HeldProgramme, ReturnTiming
 from captionbench.streamers.server.broadcast.intake import (
     Intake,
@@ -145,8 +144,8 @@ async def captioning(
 ) -> AsyncIterator[list[str]]:
     """Takes one programme at a time on `port`. Unless pushed, the return is on the next port."""
     ports = _checked_ports(host, [port] if push else [port, port and port + 1])
-    named = f"[{host}]" if ":" in host else host
-    urls = [f"rtmp://{named}:{at}/live/{way}" for at, way in zip(ports, _WAYS, strict=False)]
+    places = (host_and_port(host, each) for each in ports)
+    urls = [f"rtmp://{place}/live/{way}" for place, way in zip(places, _WAYS, strict=False)]
     way_back = WayBack(push or Ingest.read(urls[1], "serve"), not push, tell)
     current: _CaptionedPush | None = None
 
@@ -183,21 +182,8 @@ async def captioning(
 
 def _checked_ports(host: str, ports: Sequence[int]) -> list[int]:
     """PyAV neither picks a free port nor says when it has failed to listen."""
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    servers: list[socket.socket] = []
-    try:
-        for port in ports:
-            servers.append(socket.create_server((host, port), family=family))
-        return [server.getsockname()[1] for server in servers]
-    except (OSError, OverflowError) as error:
-        number = getattr(error, "errno", None) or 0
-        cause = os.strerror(number) if number > 0 else "no such address"
-        raise InputError(
-            f"cannot listen on {host}:{ports[len(servers)]} ({cause}); try another --port"
-        ) from error
-    finally:
-        for server in servers:
-            server.close()
+    with ExitStack() as servers:
+        return [servers.enter_context(bind(host, port)).getsockname()[1] for port in ports]
 
 
 async def _until_listening(port: int) -> None:

@@ -55,9 +55,8 @@ def _start_s(held: _HeldCues) -> float:
 class LiveSubtitles:
     def __init__(self) -> None:
         self.is_stalled = self.is_over = False
-        self.needs_map = (
-            False  # beside MPEG-TS, whose stamps seldom start where a packager's cues do
-        )
+        # Beside MPEG-TS, whose stamps seldom start where a packager's cues do.
+        self.needs_map = False
         self._unread: list[FetchedSegment] = []
         self._parts = count()
         self._margin_s = _MARGIN_S
