@@ -1,6 +1,7 @@
-"""Streams on time, CPU per frame and memory per stream, against a plain `websockets` client.
+"""CPU per frame, streams on time and memory per stream, against a plain `websockets` client.
 
-python -m benchmarks.load [short-frames] [long-frames] [tls]
+python -m benchmarks.load                                 CPU per frame, at equal loads
+python -m benchmarks.load short-frames long-frames tls    the most streams that are on time
 
 Every client plays the demo suite, looped, on loopback. Ours runs as a user's would, with the log,
 live scoring and the metrics page on, and its figures count all of its processes.
@@ -8,7 +9,7 @@ live scoring and the metrics page on, and its figures count all of its processes
 
 import sys
 from pathlib import Path
-from statistics import median
+from statistics import mean
 
 import trustme
 
@@ -19,7 +20,9 @@ from captionbench.harness.engine.headroom import make_room_for_sockets
 PEER = "websockets"
 LADDER = [50, 100, 150, 200, 250, 300, 400, 500, 600, 750, 1000, 1250, 1500, 2000, 2500]
 TRIES = 2  # one stall of the machine can spoil a trial
-PAIRS = 3  # CPU cost moves by 20% from one minute to the next, so the clients take turns
+# Frame length in milliseconds, and about the most streams that the peer keeps on time.
+EQUAL_LOADS = [(100, 750), (20, 200)]
+TURNS = [PEER, OURS, PEER]  # CPU cost moves by 20% from one minute to the next
 RECORDED_S = 100
 
 
@@ -28,14 +31,27 @@ def shown(client, server, streams, frame_ms):
     return found
 
 
+def cpu_per_frame():
+    for frame_ms, streams in EQUAL_LOADS:
+        print(f"{frame_ms} ms frames, both at {streams} streams")
+        with replaying(frame_ms, RECORDED_S) as url:
+            trials = [shown(client, Server(url), streams, frame_ms) for client in TURNS]
+        our_us, peer_us = (
+            mean(one.us_per_frame for one in trials if one.client == client)
+            for client in (OURS, PEER)
+        )
+        ratio = peer_us / our_us
+        print(f"  CPU a frame: {our_us:.1f} against {peer_us:.1f} µs, {ratio:.2f} times less")
+        if any(one.is_starved for one in trials):
+            print("  A client fell behind, which makes it look cheap. Is the machine busy?")
+
+
 def most_on_time(client, server, frame_ms, guess):
-    """The trials at the highest rung that is on time, going up or down from `guess`."""
+    """The trial at the highest rung that is on time, going up or down from `guess`."""
 
     def tried(rung):
-        trials = []
-        while len(trials) < TRIES and not any(one.on_time for one in trials):
-            trials.append(shown(client, server, LADDER[rung], frame_ms))
-        return trials if trials[-1].on_time else []
+        trials = (shown(client, server, LADDER[rung], frame_ms) for _ in range(TRIES))
+        return next((one for one in trials if one.on_time), None)
 
     first = LADDER.index(guess)
     if best := tried(first):
@@ -44,7 +60,7 @@ def most_on_time(client, server, frame_ms, guess):
                 break
             best = higher
         return best
-    return next(filter(None, map(tried, reversed(range(first)))), [])
+    return next(filter(None, map(tried, reversed(range(first)))), None)
 
 
 def compare(server, frame_ms, peer_guess, our_guess):
@@ -53,30 +69,16 @@ def compare(server, frame_ms, peer_guess, our_guess):
     ours = most_on_time(OURS, server, frame_ms, our_guess)
     if not peer or not ours:
         sys.exit("a client was on time at no rung; is the machine busy?")
-    most = ours[0].streams, peer[0].streams
+    most = ours.streams, peer.streams
     print(f"  streams on time: {most[0]} against {most[1]}, {most[0] / most[1]:.1f} times as many")
-    print_cpu("each at that load", ours, peer)
-    return ours[-1], peer[-1]
-
-
-def print_cpu(title, ours, peer):
-    our_us, peer_us = (median(one.us_per_frame for one in trials) for trials in (ours, peer))
-    ratio = peer_us / our_us
-    print(f"  CPU a frame, {title}: {our_us:.1f} against {peer_us:.1f} µs, {ratio:.2f} times less")
+    return ours, peer
 
 
 def short_frames():
     with replaying(20, RECORDED_S) as url:
         server = Server(url)
         ours, peer = compare(server, 20, 200, 600)
-        pairs = [
-            [shown(one.client, server, one.streams, 20) for one in (ours, peer)]
-            for _ in range(PAIRS)
-        ]
-        our_trials, peer_trials = zip(*pairs, strict=True)
-        print_cpu(f"each at that load, median of {PAIRS} further turns", our_trials, peer_trials)
         few = shown(OURS, server, peer.streams, 20)
-        print_cpu(f"both at {few.streams} streams", [few], peer_trials)
         if further := ours.streams - few.streams:
             grown_kb = (ours.memory_mb - few.memory_mb) * 1000
             print(f"  memory per further stream: {grown_kb / further:.0f} KB")
@@ -103,5 +105,5 @@ if __name__ == "__main__":
     sys.stdout.reconfigure(line_buffering=True)
     make_room_for_sockets(MOST_STREAMS)  # the peers inherit the allowance
     parts = {"short-frames": short_frames, "long-frames": long_frames, "tls": tls}
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+    for part in [parts[name] for name in sys.argv[1:]] or [cpu_per_frame]:
+        part()

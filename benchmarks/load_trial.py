@@ -18,9 +18,11 @@ from tests.support.prometheus import Samples
 
 OURS = "captionbench"
 ON_TIME_P99_MS = 5
+STARVED_P99_MS = 20
 KEEPING_UP_S = 5
-# CPU is read once verdicts have begun to close, a horizon after the last stream's start.
-SETTLE_S, WINDOW_S = 32, 15
+# CPU is read once verdicts have begun to close, a horizon after the last stream's start. A peer
+# keeps nothing, so it is steady at once.
+SETTLE_S, PEER_SETTLE_S, WINDOW_S = 32, 2, 15
 
 
 @dataclass(frozen=True)
@@ -34,26 +36,37 @@ class Trial:
     client: str
     streams: int
     p99_ms: float  # of the whole run, ramp included
-    us_per_frame: float
+    us_by_process: list[float]  # of CPU for each frame; the pacing process is first
     memory_mb: float
     stolen_share: float  # of the machine's time, taken by its host
     scoring_behind_s: float = 0.0
 
     @property
+    def us_per_frame(self):
+        return sum(self.us_by_process)
+
+    @property
     def on_time(self):
         return self.p99_ms < ON_TIME_P99_MS and self.scoring_behind_s < KEEPING_UP_S
 
+    @property
+    def is_starved(self):
+        """Work that has piled up is done in batches, which costs less."""
+        return self.p99_ms > STARVED_P99_MS or self.scoring_behind_s >= KEEPING_UP_S
+
     def __str__(self):
-        scoring = f"  scoring {self.scoring_behind_s:.1f} s behind" * (self.client == OURS)
+        ours = (
+            f"  scoring {self.scoring_behind_s:.1f} s behind  pacing {self.us_by_process[0]:.1f} µs"
+        )
         return (
             f"{self.client:12} {self.streams:4} streams  p99 {self.p99_ms:6.1f} ms  "
             f"{self.us_per_frame:5.1f} µs a frame  {self.memory_mb:3.0f} MB  "
-            f"{self.stolen_share:.1%} stolen{scoring}"
+            f"{self.stolen_share:.1%} stolen{ours if self.client == OURS else ''}"
         )
 
 
 def trial(client, server, streams, frame_ms):
-    settle_s = SETTLE_S + streams * STAGGER_S
+    settle_s = (SETTLE_S if client == OURS else PEER_SETTLE_S) + streams * STAGGER_S
     seconds = settle_s + WINDOW_S + 2
     with tempfile.TemporaryDirectory() as scratch:
         out, port = Path(scratch, "run"), free_port()
@@ -85,15 +98,16 @@ def trial(client, server, streams, frame_ms):
     if client == OURS:
         assert printed["results"][0]["accuracy"]["wer"] < 0.03, "captions were lost"
         printed = printed["harness"]["send_lateness_ms"]["p99"]
-    us_per_frame = cpu_s / (streams * WINDOW_S * 1000 / frame_ms) * 1e6
-    return Trial(client, streams, printed, us_per_frame, memory_mb, stolen_share, behind_s)
+    frames = streams * WINDOW_S * 1000 / frame_ms
+    us_by_process = [each_s / frames * 1e6 for each_s in cpu_s]
+    return Trial(client, streams, printed, us_by_process, memory_mb, stolen_share, behind_s)
 
 
 def _usage(pid):
     tree = [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
-    before_s = sum(sum(process.cpu_times()[:2]) for process in tree)
+    before_s = {process: sum(process.cpu_times()[:2]) for process in tree}
     time.sleep(WINDOW_S)
-    cpu_s = sum(sum(process.cpu_times()[:2]) for process in tree) - before_s
+    cpu_s = [sum(process.cpu_times()[:2]) - before_s[process] for process in tree]
     return cpu_s, sum(process.memory_info().rss for process in tree) / 1e6
 
 
