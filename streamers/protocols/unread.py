@@ -5,7 +5,6 @@ fails, so the only defence is to notice that words went by.
 """
 
 import re
-from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
@@ -15,8 +14,7 @@ import msgspec
 from captionbench.harness.captions import Caption, Note
 from captionbench.harness.plain_text import shortened
 
-_REMEMBERED_MESSAGES = 32
-_LONG_CHARACTERS = 20_000
+_REMEMBERED_MESSAGES = 32  # at least, and at most twice as many
 _MOST_WARNINGS = 3  # of one connection
 _MOST_TEXTS = 100  # of one message
 _NAME_CHARACTERS = 70
@@ -40,15 +38,19 @@ class UnreadText:
     """One connection's. Text that only repeats what was lately shown is no loss."""
 
     def __init__(self) -> None:
-        self._shown: deque[Sequence[Caption]] = deque(maxlen=_REMEMBERED_MESSAGES)
+        # By segment. Only the last text is kept: to keep whole messages would crowd the caches.
+        self._recent: dict[int, str] = {}
+        self._earlier: dict[int, str] = {}
+        self._messages = 0
         self._last = b""
         self._warnings: set[str] = set()
 
     def shown(self, captions: Sequence[Caption]) -> None:
-        latest = self._shown[-1] if self._shown else ()
-        if any(len(caption.text) > _LONG_CHARACTERS for caption in latest):
-            self._shown.pop()  # a whole transcript, which the next one repeats
-        self._shown.append(captions)
+        if self._messages == _REMEMBERED_MESSAGES:
+            self._earlier, self._recent, self._messages = self._recent, {}, 0
+        self._messages += 1
+        for caption in captions:
+            self._recent[caption.segment] = caption.text
 
     def examine(self, message: bytes) -> Note | None:
         """A warning, once for each kind of message. It has no text, so that warnings add up."""
@@ -70,10 +72,9 @@ class UnreadText:
         )
 
     def _field_with_news(self, texts: Sequence[tuple[str, str]]) -> str | None:
-        latest = [caption.text for caption in self._shown[-1]] if self._shown else []
-        if all(text in latest for _, text in texts):
+        if all(text in self._recent.values() for _, text in texts):
             return None
-        segments = {each.segment: each.text for captions in self._shown for each in captions}
+        segments = self._earlier | self._recent
         screen = _letters("".join(segments[number] for number in sorted(segments)))
         return next((name for name, text in texts if _letters(text) not in screen), None)
 

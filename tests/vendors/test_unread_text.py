@@ -70,6 +70,14 @@ def test_ids_echoes_and_repeats_are_no_news(message):
     assert examined(message, "Gate four", "is open.") is None
 
 
+@pytest.mark.parametrize(("later", "is_news"), [(31, False), (64, True)])
+def test_what_was_shown_is_forgotten_after_a_while(later, is_news):
+    unread = UnreadText()
+    for number, text in enumerate(["hello"] * 31 + ["Gate four"] + ["and on"] * later):
+        unread.shown([Caption(number, text)])
+    assert bool(unread.examine(b'{"text": "gate four"}')) == is_news
+
+
 def test_each_kind_is_told_once_and_only_a_few_kinds():
     unread = UnreadText()
     messages = [{"type": kind, "text": f"word{n}"} for kind in "abcde" for n in range(3)]
