@@ -66,9 +66,9 @@ class Rota:
         self._sends.insert(place, send)
         return True
 
-    def leave(self, messages: Iterator[Any]) -> float:
+    def leave(self, messages: Iterator[Any], due_after: float) -> float:
         """Gives the time at which the stream's next frame is due. A `send` may call this."""
-        place = self._messages.index(messages)
+        place = self._messages.index(messages, bisect_right(self._due, due_after))
         del self._messages[place], self._sends[place]
         return self._due.pop(place)
 

@@ -1,6 +1,7 @@
 """Writes one stream's frames when they are due, and decides when the audio is over."""
 
 import asyncio
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -109,7 +110,8 @@ class Sender:
         if self._stopped:
             return None
         if self._spell_ends_at is not None:
-            release = self._end_spell()
+            # Its next frame is due half a frame on, so the rota need not search its whole queue.
+            release = self._end_spell(due_after=self._spell_ends_at + 0.49 * self._frame_s)
             return self._spell_ends_at if self._begin_spell() else release
         frame = next(self._frames)
         if self._network:
@@ -157,9 +159,9 @@ class Sender:
         self._spell_ends_at = release + (min(frames, _LONGEST_SPELL) - 0.5) * self._frame_s
         return True
 
-    def _end_spell(self) -> float:
+    def _end_spell(self, due_after: float = -math.inf) -> float:
         assert self._packing
-        due = self._packing.rota.leave(self._packing.messages)
+        due = self._packing.rota.leave(self._packing.messages, due_after)
         self._sent = round((due - self._t0) / self._frame_s) - 1
         self._spell_ends_at = None
         return self._next_release()
