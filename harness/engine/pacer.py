@@ -17,6 +17,21 @@ Paced = Callable[[float], float | None]
 _LONGEST_PASS_S = 0.002  # then sockets are read, so that a burst does not delay captions' stamps
 _ROUNDING_S = 1e-9
 _DEADLINE = itemgetter(0)
+_FEWEST_BEATS = 20  # in a frame, so the load is as even as a 1 ms timer makes that of 20 ms frames
+_LONGEST_BEAT_MS = 5
+
+
+def next_beat(now: float, frame_ms: int, streams: int) -> float:
+    """When a stream that is ready now begins its audio.
+
+    Many streams begin on a few beats of each frame, so those of one beat are written together.
+    Else the process would wake each millisecond for a handful of long frames.
+    """
+    beats = max(math.ceil(frame_ms / _LONGEST_BEAT_MS), _FEWEST_BEATS)
+    if streams <= beats or frame_ms <= beats:
+        return now
+    beat_s = frame_ms / beats / 1000
+    return round(math.ceil(now / beat_s) * beat_s, 6)
 
 
 class Pacer:

@@ -11,6 +11,7 @@ from captionbench.harness.captions import Note
 from captionbench.harness.endpoint import Connection
 from captionbench.harness.engine.link import Link
 from captionbench.harness.engine.network import PlantedNetwork
+from captionbench.harness.engine.pacer import next_beat
 from captionbench.harness.engine.plan import TAIL_S, Round, Target
 from captionbench.harness.engine.retry import Retries
 from captionbench.harness.engine.sender import Sender
@@ -150,14 +151,11 @@ class Stream:
 
     def _open(self) -> Sender:
         seat, stage = self._seat, self._stage
-        self._t0 = t0 = self._now()
-        self._log(
-            StreamOpened(
-                t0, self._id, stage.worker, seat.target.label, seat.round.condition, seat.lane
-            )
-        )
+        now, where = self._now(), (stage.worker, seat.target.label, seat.round.condition, seat.lane)
+        self._log(StreamOpened(now, self._id, *where))
+        self._t0 = next_beat(now, seat.target.frame_ms, stage.playback.lanes)
         self._timeline.begin()
-        return Sender(self._timeline, seat.target, t0, stage, self._network)
+        return Sender(self._timeline, seat.target, self._t0, stage, self._network)
 
     def _announce(self, slot: Slot) -> None:
         pace = self._network.pace if self._network else 1.0

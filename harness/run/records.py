@@ -70,7 +70,7 @@ class StoodStill(_Record, tag="frozen", frozen=True):
 
 
 class StreamOpened(_Record, tag="stream_opened", frozen=True):
-    """`at` is the stream's t0."""
+    """Its audio begins at `at`, or under load up to 5 ms later: at its first clip's `start`."""
 
     stream: str  # unique in the run
     worker: str

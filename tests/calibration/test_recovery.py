@@ -3,7 +3,7 @@
 import math
 
 import pytest
-from hypothesis import Phase, given, settings
+from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
 from captionbench.api.calibration.audio import calibration_clips
@@ -13,7 +13,7 @@ from tests.support.planted import fold_virtual, planted_endpoint
 from tests.support.virtual_time import play_virtual
 
 # Each example is a whole run, so shrinking one would take many minutes.
-FEW_RUNS = settings(max_examples=20, phases=[Phase.generate])
+FEW_RUNS = settings(max_examples=20, phases=[Phase.explicit, Phase.generate])
 EXACT_S = 2e-6  # the log keeps microseconds
 
 
@@ -63,6 +63,9 @@ def measure(clips, behaviour, **playback):
 
 @FEW_RUNS
 @given(st.fixed_dictionaries(FAULTS | STALLS), PLAYBACK)
+@example(  # enough streams to begin on beats
+    {"delay": 0.25, "wrong": 0, "seed": 1}, {"continuous": True, "streams": 21, "frame_ms": 100}
+)
 def test_every_words_delays_and_every_count_are_recovered_exactly(behaviour, playback):
     clips = calibration_clips(3, 3.3, behaviour["seed"])
     sent, records, verdicts, row = measure(clips, behaviour, **playback)

@@ -5,7 +5,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from captionbench.harness.errors import HarnessError
-from captionbench.harness.run.records import CaptionsShown, Record, StreamOpened, WorkerStarted
+from captionbench.harness.run.records import (
+    CaptionsShown,
+    Connected,
+    Record,
+    StreamOpened,
+    WorkerStarted,
+)
 from captionbench.streamers.server.planted.endpoint import Sent
 
 WordKey = tuple[str, str, int]  # stream, clip, index
@@ -38,16 +44,19 @@ def stream_starts(records: Iterable[Record]) -> dict[str, dict[int, tuple[str, f
     """By endpoint and the number that it signed with: the stream, and its t0 on `perf_counter`."""
     clocks: dict[str, float] = {}
     unsigned: dict[str, StreamOpened] = {}
+    audio_from: dict[str, float] = {}
     starts: dict[str, dict[int, tuple[str, float]]] = defaultdict(dict)
     for record in records:
         if isinstance(record, WorkerStarted):
             clocks[record.worker] = record.clock or 0.0
         elif isinstance(record, StreamOpened):
             unsigned[record.stream] = record
+        elif isinstance(record, Connected):
+            audio_from[record.stream] = record.audio_from
         elif isinstance(record, CaptionsShown) and record.stream in unsigned:
             for word in [word for caption in record.captions for word in caption.words][:1]:
                 opened = unsigned.pop(record.stream)
-                t0 = clocks[opened.worker] + opened.at
+                t0 = clocks[opened.worker] + audio_from[record.stream]
                 starts[opened.endpoint][int(word.speaker or 0)] = record.stream, t0
     return starts
 
