@@ -6,11 +6,7 @@ from pathlib import Path
 
 from captionbench.harness.cues.blocks import read_blocks
 from captionbench.harness.cues.delivered.cea608.files import read_mcc, read_scc
-from captionbench.harness.cues.delivered.hls import read_hls
-from captionbench.harness.cues.delivered.playlists import named_files
 from captionbench.harness.cues.delivered.reading import ReadOptions, from_start, unreadable_kind
-from captionbench.harness.cues.delivered.ttml_files import read_sequence, read_ttml
-from captionbench.harness.cues.delivered.video import read_video
 from captionbench.harness.cues.screens import displays_of
 from captionbench.harness.display import Display
 from captionbench.harness.errors import InputError
@@ -25,7 +21,28 @@ def _read_subtitles(path: Path, reading: ReadOptions) -> Iterable[Display]:
     return from_start(path, displays_of(read_blocks(path)), reading)
 
 
+# These readers are imported late, since their libraries take a tenth of a second to load.
+def _read_ttml(path: Path, reading: ReadOptions) -> Iterable[Display]:
+    from captionbench.harness.cues.delivered.ttml_files import read_ttml
+
+    return read_ttml(path, reading)
+
+
+def _read_video(path: Path, reading: ReadOptions) -> Iterable[Display]:
+    from captionbench.harness.cues.delivered.video import read_video
+
+    return read_video(path, reading)
+
+
+def _read_hls(path: Path, reading: ReadOptions) -> Iterable[Display]:
+    from captionbench.harness.cues.delivered.hls import read_hls
+
+    return read_hls(path, reading)
+
+
 def _read_folder(path: Path, reading: ReadOptions) -> Iterable[Display]:
+    from captionbench.harness.cues.delivered.ttml_files import read_sequence
+
     documents = [file for file in files_under(path) if file.parent == path and _is_live(file)]
     return read_sequence(path, documents, reading)
 
@@ -37,11 +54,11 @@ def _refuse_times(path: Path, reading: ReadOptions) -> Iterable[Display]:
 _VIDEOS = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".ts", ".m2ts", ".mts", ".flv", ".mpg")
 READERS: dict[str, Reader] = {
     **dict.fromkeys((".srt", ".vtt", ".webvtt"), _read_subtitles),
-    **dict.fromkeys((".ttml", ".dfxp", ".imsc", ".itt", ".xml"), read_ttml),
-    **dict.fromkeys(_VIDEOS, read_video),
+    **dict.fromkeys((".ttml", ".dfxp", ".imsc", ".itt", ".xml"), _read_ttml),
+    **dict.fromkeys(_VIDEOS, _read_video),
     ".scc": read_scc,
     ".mcc": read_mcc,
-    ".m3u8": read_hls,
+    ".m3u8": _read_hls,
 }
 _UNREADABLE = {
     ".stl": "EBU STL, for Teletext",
@@ -54,7 +71,7 @@ _UNREADABLE = {
 # These suffixes say little, so the file's first lines tell what it is.
 _VAGUE = (".txt", ".xml")
 _SIGNS: dict[Reader, re.Pattern[bytes]] = {
-    read_ttml: re.compile(rb"<(?:\w+:)?tt\s[^>]*xmlns"),
+    _read_ttml: re.compile(rb"<(?:\w+:)?tt\s[^>]*xmlns"),
     read_scc: re.compile(rb"\A\W*Scenarist_SCC"),
     read_mcc: re.compile(rb"\A\W*File Format=MacCaption"),
     _read_subtitles: re.compile(rb"\A\W*WEBVTT|(?:\A\W{0,3}|[\r\n]) *\d+:[\d:.,]+ *--> *\d+:"),
@@ -80,7 +97,7 @@ def each_display(path: Path, reading: ReadOptions) -> Iterable[Display]:
     """A video is read only as far as its screens are taken."""
     by_suffix = READERS.get(path.suffix.lower(), _read_subtitles)
     reader = _read_folder if path.is_dir() else _reader_of(path) or by_suffix
-    if reading.track and reader in (_read_subtitles, read_ttml, _read_folder):
+    if reading.track and reader in (_read_subtitles, _read_ttml, _read_folder):
         raise InputError(f"{path}: has only one track, so leave out --track {reading.track}")
     return reader(path, reading)
 
@@ -127,6 +144,8 @@ def _clip_of(file: Path, folder: Path, ids: dict[str, str]) -> str:
 
 def _captions_in(folder: Path, transcripts: set[Path]) -> list[Path]:
     """Caption files, or else captions saved as text, or else videos if no predictions are there."""
+    from captionbench.harness.cues.delivered.playlists import named_files
+
     files = files_under(folder)
     playlists = [file for file in files if file.suffix.lower() == ".m3u8"]
     if parts := {part for playlist in playlists for part in named_files(playlist)}:
@@ -164,7 +183,7 @@ def _reader_of(path: Path) -> Reader | None:
 
 def _is_live(path: Path) -> bool:
     return (
-        _reader_of(path) is read_ttml
+        _reader_of(path) is _read_ttml
         and re.search(rb":sequenceIdentifier\s*=", _head(path)) is not None
     )
 

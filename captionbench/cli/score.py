@@ -1,3 +1,5 @@
+import atexit
+import gc
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -33,6 +35,9 @@ def command(
     **flags: Any,
 ) -> None:
     """Score a stored run again, or score transcripts or caption files against references."""
+    # Scoring keeps many objects and makes almost no cycles, so searching for them is wasted time.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     from captionbench.api.stored.score import score
 
     given = {name: value for name, value in flags.items() if value is not None}
