@@ -6,13 +6,17 @@ python -m benchmarks.scoring_speed stream   # one hour and ten hours of five par
 
 import json
 import random
+import resource
+import subprocess
 import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from itertools import accumulate
 from multiprocessing import get_context
 from pathlib import Path
+from statistics import median
 
 import jiwer
 from whisper_normalizer.english import EnglishTextNormalizer
@@ -35,6 +39,16 @@ SENTENCE_WORDS = 20
 _COMMON = "the of and to a in that it is was he for on with as his at by had not be but this"
 _NUMBERS = "one two three five ten twenty forty hundred"
 _CONTRACTIONS = "it's don't i'm"
+_TRIALS = {"basic": 15, "whisper": 3}
+_JIWER_SCRIPT = """
+import json, sys, jiwer
+from captionbench.harness.scoring.text.words import basic_words
+said, shown = (
+    [" ".join(basic_words(json.loads(line)["text"])) for line in open(path)]
+    for path in sys.argv[1:]
+)
+print(jiwer.wer(said, shown))
+"""
 
 
 def sentences(count, chance):
@@ -59,6 +73,36 @@ def best_of(times, work):
         found = work()
         spent.append(time.process_time() - began)
     return min(spent), found
+
+
+def processor_s():
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
+def against_jiwer(title, trials, with_jiwer, ours):
+    """Each trial times jiwer and then each of `ours`, all of which must give its WER."""
+    spent = {what: [] for what in ("jiwer", *ours)}
+    found = set()
+    for _ in range(trials):
+        for what, work in {"jiwer": with_jiwer, **ours}.items():
+            began, began_clock = processor_s(), time.perf_counter()
+            found.add(work())
+            spent[what].append((processor_s() - began, time.perf_counter() - began_clock))
+    (rate,) = found
+    print(f"{title}: WER {rate:.4f}, medians of {trials} trials")
+    for what, times in spent.items():
+        pairs = list(zip(times, spent["jiwer"], strict=True))
+        cpu, clock = ([own[kind] / peer[kind] for own, peer in pairs] for kind in (0, 1))
+        ratios = (
+            f", {median(cpu):.2f} times jiwer's ({min(cpu):.2f} to {max(cpu):.2f}); "
+            f"{median(clock):.2f} times by the clock"
+        )
+        print(f"  {what}: {median(cpu_s for cpu_s, _ in times):.2f} s{ratios * (what in ours)}")
+
+
+def output_of(*arguments):
+    return json.loads(subprocess.check_output([sys.executable, *arguments]))
 
 
 def wer(folder):
@@ -91,12 +135,15 @@ def wer(folder):
             result = captionbench.score(*paths, normaliser=name)
             return result.summary["results"][0]["accuracy"]["wer"]
 
-        peer_s, expected = best_of(3, with_jiwer)
-        print(f"{name}: jiwer {peer_s:.2f} s, WER {expected:.4f}")
-        for what, work in (("accuracy", ours), ("every scorer, from files", whole_command)):
-            spent_s, found = best_of(3, work)
-            assert found == expected
-            print(f"  {what}: {spent_s:.2f} s, {spent_s / peer_s:.2f} times jiwer's time")
+        both = {"accuracy": ours, "every scorer, from files": whole_command}
+        against_jiwer(name, _TRIALS[name], with_jiwer, both)
+
+    def from_a_shell():
+        summary = output_of("-m", "captionbench", "score", "--json", *paths)
+        return summary["results"][0]["accuracy"]["wer"]
+
+    script = partial(output_of, "-c", _JIWER_SCRIPT, *paths)
+    against_jiwer("basic, as new processes", 5, script, {"captionbench score": from_a_shell})
 
 
 def stream_run(path, hours, one_clip):
