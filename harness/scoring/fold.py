@@ -1,77 +1,71 @@
 """Scoring as a fold over the run log: records in, verdicts and a summary out, in bounded memory.
 
-Each worker's records are folded on that worker's clock, and all sums are of whole numbers, so the
-summary is the same however the workers' logs are interleaved.
+Each worker's records are folded on that worker's clock, and all sums are of whole numbers. So the
+summary is the same however the workers' logs are interleaved, or split among folds and merged.
 """
 
+import zlib
 from collections.abc import Callable, Mapping
 from functools import cache
-
-import msgspec
+from typing import NamedTuple
 
 from captionbench.harness.errors import InputError
 from captionbench.harness.reference import Reference
 from captionbench.harness.run import records
-from captionbench.harness.run.info import CLEAN, FORMAT, EndpointInfo, RunInfo, ScoringSettings
+from captionbench.harness.run.info import RunInfo
 from captionbench.harness.run.records import Record
-from captionbench.harness.scoring.differences.paired import PairedClips
-from captionbench.harness.scoring.differences.ranking import ranking
 from captionbench.harness.scoring.found.streams import FoundStreams, for_no_transcript
 from captionbench.harness.scoring.found.watch import FoundWatch
 from captionbench.harness.scoring.markup.references import as_written, with_marked_words
-from captionbench.harness.scoring.markup.summary import markup_notes
 from captionbench.harness.scoring.rows.contact import Contact
-from captionbench.harness.scoring.rows.health import Health, LiveState
-from captionbench.harness.scoring.rows.pacing import Pacing, freeze_before
-from captionbench.harness.scoring.rows.table import Results
+from captionbench.harness.scoring.rows.live_state import LiveState
+from captionbench.harness.scoring.run_counts import RunCounts
 from captionbench.harness.scoring.scorers.registry import score_clip
-from captionbench.harness.scoring.setup_notes import setup_notes
-from captionbench.harness.scoring.summary import Row, Summary
+from captionbench.harness.scoring.standing import Pair, Standing
+from captionbench.harness.scoring.summary import Summary
 from captionbench.harness.scoring.timing.live import WorkerWatch, live_states
 from captionbench.harness.scoring.timing.returned import ReturnedWatch
 from captionbench.harness.scoring.timing.silence import Lane
 from captionbench.harness.scoring.timing.tokens import Phrase, Reader, phrases_of
 from captionbench.harness.scoring.timing.watch import StreamWatch
 from captionbench.harness.scoring.verdicts import Captioned, ClipVerdict
+from captionbench.harness.scoring.workers import Workers
 
-# Raised whenever a correction makes the same log score differently.
-SCORER = 2
 
-_THAWING_S = 1.5  # frames that a freeze held up are in the ticks up to this long after it
+class Hand(NamedTuple):
+    """Several folds may read one log. Its lanes are dealt out to them in turn, like cards."""
+
+    number: int = 0
+    of: int = 1
+
+
+EVERY_LANE = Hand()
 
 
 class Fold:
-    """`rows`, `health`, `lateness` and `cpu_share` may be read at any time, and never written."""
-
     def __init__(
         self,
         info: RunInfo,
         references: Mapping[tuple[str, str], Reference],
         on_clip: Callable[[ClipVerdict], None] | None = None,
+        hand: Hand = EVERY_LANE,
     ) -> None:
         if info.no_transcript:
             info, references = for_no_transcript(info, references)
         self._info = info
         mark = as_written if info.scoring.literal else with_marked_words
         self._references = references = {key: mark(each) for key, each in references.items()}
-        self._notes = [*info.notes, *markup_notes(references.values())]
-        self._notes += setup_notes(info, references.values())
         self._on_clip = on_clip
-        self._results = Results(info, references)
-        has_pairs = len(info.conditions) > 1 or len(info.endpoints) > 1
-        self._paired = PairedClips(info.scoring) if has_pairs and not info.no_transcript else None
-        self.rows = self._results.rows
-        self.health = self._results.health
-        for health in self.health.values():
-            health.incidents.counts_words = not info.no_transcript
-        self._pacing = Pacing(info.scoring, self._results.windows)
-        self.lateness = self._pacing.lateness
-        self.cpu_share = self._pacing.cpu_share
-        self._contact = Contact(self._health)
-        self._incomplete: set[str] = set()
-        self._finished = False
-        self._workers: dict[str, WorkerWatch] = {}
+        self._hand = hand
+        self.counts = RunCounts(info, references)
+        self._results = self.counts.results
+        # Every hand reads what concerns a whole worker, and only the first one's count is kept.
+        self._common = RunCounts(info, references) if hand.number else self.counts
+        self._contact = Contact(self._common.results.health_of)
+        self._workers = Workers(self._common)
         self._streams: dict[str, tuple[StreamWatch, WorkerWatch]] = {}
+        self._dealt: dict[Lane, int] = {}
+        self._in_other_hands: dict[str, WorkerWatch] = {}  # open streams
         self._reader = cache(self._new_reader)
         self._phrases: dict[tuple[str, str], list[Phrase]] = {}
         self._found = (
@@ -80,32 +74,26 @@ class Fold:
             else None
         )
 
-    @property
-    def has_transcript(self) -> bool:
-        return self._found is None
-
-    @property
-    def now(self) -> float:
-        """The run time that the log has reached, of the workers that are still playing."""
-        return max((each.now for each in self._workers.values() if not each.ended), default=0.0)
-
-    @property
-    def frozen_s(self) -> float:
-        return self._pacing.frozen_ms / 1000
-
-    @property
-    def is_valid(self) -> bool:
-        return not self._pacing.invalid_reasons()
-
     def feed(self, record: Record) -> None:
         if type(record) in self._contact.wanted:
             self._contact.see(record)
         elif type(record) is records.StoodStill:
-            self._freeze(record)
+            self._workers.freeze(record)
         if self._found:
             self._found.take(record)
-        else:
+        elif not (self._in_other_hands and self._passes_by(record)):
             self._feed(record)
+
+    def _passes_by(self, record: Record) -> bool:
+        """Another hand's stream still tells how far its worker has got."""
+        if not isinstance(record, _OfAStream) or record.stream not in self._in_other_hands:
+            return False
+        worker = self._in_other_hands[record.stream]
+        worker.now = max(worker.now, record.at)
+        if isinstance(record, records.StreamEnded):
+            del self._in_other_hands[record.stream]
+            worker.count_ending(record.outcome)
+        return True
 
     def _feed(self, record: Record) -> None:
         match record:
@@ -137,77 +125,68 @@ class Fold:
                 self._stream(record).health.add_note(record.note)
             case records.LanePaused():
                 self._lane(record).pause(record.at, keeps_waiting=record.why == "rest")
-                worker = self._worker(record.worker)
-                worker.was_playing = bool(worker.streams)
+                worker = self._workers[record.worker]
+                worker.was_playing = bool(worker.open_streams)
             case records.StoodStill(stream=str(name)) if name in self._streams:
                 self._streams[name][0].lane.leave_out(record.length_s)
             case records.Transcribed():
                 self._transcribed(record)
             case records.WorkerStarted():
-                worker = self._worker(record.worker)
+                worker = self._workers[record.worker]
                 worker.now = worker.ticked_at = record.at
             case records.WorkerEnded():
-                self._end_worker(self._worker(record.worker), record)
+                self._end_worker(self._workers[record.worker], record)
             case records.Encoded():
-                self._pacing.add_encoded(record.lateness)
+                self._common.pacing.add_encoded(record.lateness)
             case records.Invalidated():
-                self._pacing.invalidate(record.reason)
+                self._common.pacing.invalidate(record.reason)
             case records.EndpointUsage():
-                self._results.usage[record.endpoint].append(record.values)
+                self._common.results.usage[record.endpoint].append(record.values)
 
-    def finish(self) -> None:
-        """The log has no more records. Whatever is still open was cut short by us."""
+    def finish(self, is_whole: bool = True) -> None:
+        """The log has no more records. Whatever is still open was cut short by us.
+
+        Unless this fold was given the whole log, it is no fault that it was given nothing.
+        """
         if self._found:
             self._found.finish()
-        if not self._workers and not any(row.clips for row in self.rows.values()):
-            self._incomplete.add("the log is empty")
+        has_clips = any(row.clips for row in self._results.rows.values())
+        if is_whole and not (self._workers or has_clips):
+            self.counts.incomplete.add("the log is empty")
         for worker in self._workers.values():
             if not worker.ended:
                 self._end_worker(worker, None)
-        self._finished = True
+        self.counts.is_finished = True
 
     def next_run(self, after_s: float) -> None:
         """After `finish`, go on with the log of a run that began `after_s` after the first."""
         self._workers.clear()
-        self._contact = Contact(self._health)
-        self._results.windows.offset_s = after_s
-        for health in self.health.values():
-            health.incidents.offset_s = after_s
-        self._finished = False
+        self._in_other_hands.clear()
+        self._contact = Contact(self._common.results.health_of)
+        self._results.begin_run(after_s)
+        self.counts.is_finished = False
 
     def summary(self) -> Summary:
-        settings, reasons = self._info.scoring, self._pacing.invalid_reasons()
-        rows = self._results.figures()
-        return {
-            "format": FORMAT,
-            "scorer": SCORER,
-            "normaliser": settings.normaliser,
-            "valid": not reasons,
-            "invalid_reasons": reasons,
-            "complete": self._finished and not self._incomplete,
-            "incomplete_reasons": sorted(self._incomplete),
-            "soak": self._info.soak,
-            "notes": list(self._notes),
-            "settings": msgspec.json.decode(msgspec.json.encode(settings)),
-            "harness": self._pacing.figures(),
-            "results": rows,
-            "differences": self._paired.differences(rows) if self._paired else [],
-            "pooled_differences": self._paired.pooled(self._info.stressors) if self._paired else [],
-            "ranking": ranking(rows, self._paired.side, settings.seed)
-            if self._paired and not reasons
-            else [],
-        }
+        return self.counts.summary()
 
-    def live(self) -> dict[tuple[str, str], LiveState]:
-        """By endpoint and condition. Reading it changes no verdict."""
+    def live(self) -> dict[Pair, LiveState]:
+        """Reading it changes no verdict."""
         states = live_states(self._workers.values(), self._results)
         if self._found:
             self._found.live(states)
         self._contact.live(states)
         return states
 
-    def _worker(self, name: str) -> WorkerWatch:
-        return self._workers.setdefault(name, WorkerWatch(name))
+    def standing(self) -> Standing:
+        """It shares the counts, so read it or send it before the next record is fed."""
+        return Standing(
+            {key: tally.without_lists() for key, tally in self._results.rows.items()},
+            self._results.health,
+            self.live(),
+            self.counts.pacing,
+            max((each.now for each in self._workers.values() if not each.ended), default=None),
+            has_transcript=self._found is None,
+        )
 
     def _stream(self, record: "_OfAStream") -> StreamWatch:
         try:
@@ -216,11 +195,6 @@ class Fold:
             raise InputError(f'the log is damaged: stream "{record.stream}" is not open') from None
         worker.now = max(worker.now, record.at)
         return stream
-
-    def _health(self, endpoint: str, condition: str) -> Health:
-        if (endpoint, condition) not in self.health:
-            raise InputError(f'the log has "{endpoint}" under "{condition}", but run.json does not')
-        return self.health[endpoint, condition]
 
     def _reference(self, condition: str, clip: str) -> Reference:
         if (condition, clip) not in self._references:
@@ -236,15 +210,19 @@ class Fold:
         return Reader(texts, language)
 
     def _lane(self, record: records.StreamOpened | records.LanePaused) -> Lane:
-        lane = Lane(self._health(record.endpoint, record.condition))
+        lane = Lane(self._results.health_of(record.endpoint, record.condition))
         key = record.endpoint, record.condition, record.lane
-        return self._worker(record.worker).lanes.setdefault(key, lane)
+        return self._workers[record.worker].lanes.setdefault(key, lane)
 
     def _open(self, opened: records.StreamOpened) -> None:
-        worker = self._worker(opened.worker)
+        worker = self._workers[opened.worker]
         worker.now, worker.condition = opened.at, opened.condition
         lane = self._lane(opened)
         lane.resume(opened.at)
+        worker.open_streams += 1
+        if self._dealt.setdefault(lane, len(self._dealt) % self._hand.of) != self._hand.number:
+            self._in_other_hands[opened.stream] = worker
+            return
         kind = ReturnedWatch if self._results.returns_media(opened.endpoint) else StreamWatch
         kind = FoundWatch if self._found else kind
         stream = kind(opened, self._results, lane, self._reader(""), self._give_verdict)
@@ -263,67 +241,34 @@ class Fold:
         stream.schedule(scheduled, reference, self._phrases[key])
 
     def _tick(self, tick: records.Tick) -> None:
-        worker = self._worker(tick.worker)
-        worker.now = tick.at
-        if not worker.has_frozen and (
-            frozen := freeze_before(tick, worker.ticked_at, worker.was_playing)
-        ):
-            self._count_freeze(frozen, is_left_out=False)
-        self._pacing.add_tick(tick, worker.ticked_at, tick.at < worker.thawed_at + _THAWING_S)
-        worker.ticked_at, worker.was_playing = tick.at, bool(worker.streams)
-        worker.has_frozen = False
+        self._workers.tick(tick)
+        streams = self._workers[tick.worker].streams
         if self._found:
-            self._found.advance(list(worker.streams), tick.at)
+            self._found.advance(list(streams), tick.at)
             return
-        for stream in worker.streams.values():
+        for stream in streams.values():
             stream.advance(tick.at)
-
-    def _freeze(self, frozen: records.StoodStill) -> None:
-        worker = self._worker(frozen.worker)
-        worker.has_frozen, worker.thawed_at = True, frozen.at + frozen.length_s
-        self._count_freeze(frozen, is_left_out=True)
-        if frozen.stream is None:
-            for lane in worker.lanes.values():
-                lane.pause(frozen.at, keeps_waiting=True)
-
-    def _count_freeze(self, frozen: records.StoodStill, is_left_out: bool) -> None:
-        self._pacing.add_freeze(frozen, is_left_out)
-        what = "the machine was suspended" if frozen.asleep_s > 1 else "captionbench stood still"
-        cause = f"{what}, so " + ("that time is left out" if is_left_out else "the run is invalid")
-        worker = self._worker(frozen.worker)
-        for endpoint, condition in {key[:2] for key in worker.lanes if key[1] == worker.condition}:
-            incidents = self.health[endpoint, condition].incidents
-            incident = incidents.begin("harness_frozen", frozen.at, frozen.stream, cause)
-            incidents.lengthen(incident, round((frozen.length_s + frozen.asleep_s) * 1000))
 
     def _end(self, stream: StreamWatch, at: float, outcome: str) -> None:
         _, worker = self._streams.pop(stream.opened.stream)
         del worker.streams[stream.opened.stream]
         stream.end(at, outcome)
-        worker.stopped_a_stream |= outcome == "stopped"
+        worker.count_ending(outcome)
 
     def _end_worker(self, worker: WorkerWatch, ended: records.WorkerEnded | None) -> None:
-        worker.ended = True
-        self._pacing.run_s = max(self._pacing.run_s, self._results.windows.offset_s + worker.now)
-        lost = ended is not None and ended.outcome == "lost"
-        cause = f" ({ended.reason})" if ended and ended.reason else ""
-        if lost:
-            self._pacing.lost_workers += 1
-            self._incomplete.add(f"worker {worker.name} was lost{cause}, with its streams")
-        elif ended is None or (ended.outcome == "finished" and worker.streams):
-            self._incomplete.add(f"the log of worker {worker.name} was cut short, as by a crash")
-        elif ended.outcome == "stopped" or worker.stopped_a_stream:
-            self._incomplete.add(f"the run was stopped before its end{cause}")
+        self._workers.end(worker, ended)
         # Nothing is known of the time after a worker's own last record.
         for stream in list(worker.streams.values()):
-            stream.health.lost_streams += lost
+            stream.health.lost_streams += ended is not None and ended.outcome == "lost"
             self._end(stream, worker.now, "stopped")
         for lane in worker.lanes.values():
             lane.end()
         worker.lanes.clear()
 
     def _transcribed(self, record: records.Transcribed) -> None:
-        health = self._health(record.endpoint, record.condition)
+        if zlib.crc32(record.prediction.id.encode()) % self._hand.of != self._hand.number:
+            return
+        health = self._results.health_of(record.endpoint, record.condition)
         for note in record.notes:
             health.add_note(note)
         if record.failure is not None:
@@ -340,8 +285,8 @@ class Fold:
         self._give_verdict(verdict)
 
     def _give_verdict(self, verdict: ClipVerdict) -> None:
-        if self._paired:
-            self._paired.add(verdict)
+        if self.counts.paired:
+            self.counts.paired.add(verdict)
         if self._on_clip:
             self._on_clip(verdict)
 
@@ -359,9 +304,3 @@ _OfAStream = (
     | records.HeardLate
     | records.Noted
 )
-
-
-def empty_row(settings: ScoringSettings) -> Row:
-    """A row with every key, for checking requirements before a run."""
-    info = RunInfo((EndpointInfo("", ""),), scoring=msgspec.structs.replace(settings, group_by=()))
-    return Results(info, {(CLEAN, ""): Reference("", "")}).figures()[0]

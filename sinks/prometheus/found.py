@@ -11,7 +11,8 @@ from captionbench.harness.scoring.metric import (
     gauge,
     histogram,
 )
-from captionbench.harness.scoring.rows.health import Health, LiveState
+from captionbench.harness.scoring.rows.health import Health
+from captionbench.harness.scoring.rows.live_state import LiveState
 from captionbench.harness.scoring.rows.sound import MISFIT_KINDS, UNCAPTIONED
 from captionbench.harness.scoring.rows.tally import RowTally
 

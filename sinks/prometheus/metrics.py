@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import TypeVar
 
 from captionbench.harness.run.info import ScoringSettings
-from captionbench.harness.scoring.fold import Fold
 from captionbench.harness.scoring.metric import (
     DELAY_EDGES_S,
     STREAMS_OF,
@@ -18,9 +17,12 @@ from captionbench.harness.scoring.metric import (
     gauge,
     histogram,
 )
-from captionbench.harness.scoring.rows.health import FAILURE_KINDS, Health, LiveState
+from captionbench.harness.scoring.rows.health import FAILURE_KINDS, Health
+from captionbench.harness.scoring.rows.live_state import LiveState
+from captionbench.harness.scoring.rows.pacing import Pacing
 from captionbench.harness.scoring.rows.tally import RowTally
 from captionbench.harness.scoring.scorers.registry import OF_THE_SCREEN, SCORERS
+from captionbench.harness.scoring.standing import Standing
 from captionbench.sinks.prometheus import found
 
 Counts = TypeVar("Counts")
@@ -35,7 +37,7 @@ _LATENESS_EDGES_S = (0.0005, 0.001, 0.002, 0.005, 0.01, _LATE_FRAME_S, 0.05, 0.1
 
 
 def _drifts(state: LiveState) -> dict[str, float | None]:
-    drifts = {"delay": state.lag_drift_ms_per_min, "timestamp": state.timestamp_drift_ms_per_min}
+    drifts = {"delay": state.lag_drift.ms_per_min, "timestamp": state.timestamp_drift.ms_per_min}
     return {kind: drift and drift / _MS_PER_MINUTE for kind, drift in drifts.items()}
 
 
@@ -116,15 +118,15 @@ _AWAITED: MetricTable[LiveState] = {
         lambda state: state.overdue_words,
 }  # fmt: skip
 
-_HARNESS: MetricTable[Fold] = {
+_HARNESS: MetricTable[Pacing] = {
     histogram("send_lateness", "How late frames were sent.", of=(), edges_s=_LATENESS_EDGES_S):
-        lambda fold: fold.lateness,
+        lambda pacing: pacing.lateness,
     gauge("pacing_cpu_ratio", "Of one core, used by the busiest pacing process.", of=()):
-        lambda fold: max(fold.cpu_share.values(), default=None),
+        lambda pacing: max(pacing.cpu_share.values(), default=None),
     counter("frozen_seconds", "Time in which a process of ours stood still.", of=()):
-        lambda fold: fold.frozen_s,
+        lambda pacing: pacing.frozen_ms / 1000,
     gauge("run_valid", "1, or 0 while the run is invalid and its timing is not judged.", of=()):
-        lambda fold: int(fold.is_valid),
+        lambda pacing: int(not pacing.invalid_reasons()),
 }  # fmt: skip
 SCORED_AT = gauge(
     "scored_timestamp_seconds", "The moment up to which the run has been scored.", of=()
@@ -154,19 +156,19 @@ def named(name: str) -> Metric:
     return metric
 
 
-def read_fold(fold: Fold, settings: ScoringSettings) -> Iterator[Labelled]:
-    told = fold.has_transcript
-    for row, tally in fold.rows.items():
+def read_standing(run: Standing) -> Iterator[Labelled]:
+    told, settings = run.has_transcript, run.pacing.settings
+    for row, tally in run.rows.items():
         yield from _read({**(_WORDS if told else found.WORDS), **_FLICKER}, tally, row)
         for within_s in settings.on_time_s if told else ():
             yield _ON_TIME, (*row, f"{within_s:g}"), tally.settled.count_within(within_s)
         for name in SCORERS if told else OF_THE_SCREEN:
             yield from _read(SCORERS[name].METRICS, tally.scores.total(name), row)
-    for streams, health in fold.health.items():
+    for streams, health in run.health.items():
         yield from _read({**_CONNECTIONS, **(_STALLS if told else found.SOUND)}, health, streams)
-    for streams, state in fold.live().items():
+    for streams, state in run.live.items():
         yield from _read({**_LIVE, **(_AWAITED if told else found.LIVE)}, state, streams)
-    yield from _read(_HARNESS, fold, ())
+    yield from _read(_HARNESS, run.pacing, ())
 
 
 def _read(table: MetricTable[Counts], counts: Counts, owner: tuple[str, ...]) -> Iterator[Labelled]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from operator import add
 from pathlib import Path
+from typing import Protocol
 
 from prometheus_client import CollectorRegistry, generate_latest, make_wsgi_app, start_http_server
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
@@ -16,8 +17,8 @@ from prometheus_client.utils import floatToGoString
 from captionbench.harness.errors import InputError
 from captionbench.harness.run.info import RunInfo
 from captionbench.harness.scoring.distribution import Distribution
-from captionbench.harness.scoring.fold import Fold
 from captionbench.harness.scoring.metric import Metric
+from captionbench.harness.scoring.standing import Standing
 from captionbench.sinks.prometheus import metrics
 from captionbench.sinks.prometheus.routes import with_checks
 
@@ -32,6 +33,12 @@ _STALE_S = 30
 
 _Series = tuple[Metric, tuple[str, ...]]
 Totals = dict[_Series, list[float]]  # a counter's value, or a histogram's buckets and then its sum
+
+
+class Scoring(Protocol):
+    """A fold, or several that are merged."""
+
+    def standing(self) -> Standing: ...
 
 
 class _Staleness:
@@ -57,12 +64,12 @@ class MetricsPage:
 
     def __init__(
         self,
-        fold: Fold,
+        fold: Scoring,
         info: RunInfo,
         host: str,
         port: int | None,
         counted: Totals | None = None,
-        earlier: Sequence[Fold] = (),
+        earlier: Sequence[Scoring] = (),
     ) -> None:
         self._fold = fold
         self._earlier = list(earlier)
@@ -88,7 +95,7 @@ class MetricsPage:
             checks = {"/healthz": self._unhealthy, "/readyz": self._unready}
             self._server.set_app(with_checks(make_wsgi_app(self._registry), checks))
 
-    def follow(self, fold: Fold) -> None:
+    def follow(self, fold: Scoring) -> None:
         self.refresh()
         self._earlier.append(self._fold)
         self._fold = fold
@@ -100,7 +107,9 @@ class MetricsPage:
 
     def refresh(self) -> None:
         """Take a snapshot. Call it from the thread that feeds the fold."""
-        readings, behind_s = self._read(self._fold), self._staleness.behind_s(self._fold.now)
+        standing = self._fold.standing()
+        readings = list(metrics.read_standing(standing))
+        behind_s = self._staleness.behind_s(standing.now or 0.0)
         readings.append((metrics.SCORED_AT, (), time.time() - behind_s))
         earlier = (self._totals(self._read(fold)) for fold in self._earlier)
         totals = _added(self._totals(readings), self._counted, *earlier)
@@ -132,8 +141,8 @@ class MetricsPage:
             self._server.shutdown()
             self._server.server_close()
 
-    def _read(self, fold: Fold) -> list[metrics.Labelled]:
-        return list(metrics.read_fold(fold, self._settings))
+    def _read(self, fold: Scoring) -> list[metrics.Labelled]:
+        return list(metrics.read_standing(fold.standing()))
 
     def _totals(self, readings: Iterable[metrics.Labelled]) -> Totals:
         return {

@@ -93,7 +93,7 @@ def test_neither_a_burst_of_frames_nor_a_blocked_ingest_counts_against_the_encod
 
 
 def test_a_late_encoder_makes_the_run_invalid_by_the_pacers_rule():
-    pacing = Pacing(ScoringSettings(), None)
+    pacing = Pacing(ScoringSettings())
     pacing.add_encoded({10: 99, 201: 1})
     assert not pacing.invalid_reasons()
     pacing.add_encoded({10: 97, 201: 3})

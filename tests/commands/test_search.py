@@ -15,7 +15,7 @@ from captionbench.cli.findings import show_finding
 from captionbench.harness.errors import InputError
 from captionbench.harness.run.curve import read_curve
 from captionbench.harness.run.info import ScoringSettings
-from captionbench.harness.scoring.fold import empty_row
+from captionbench.harness.scoring.run_counts import empty_row
 from tests.support import pages
 from tests.support.command import captionbench
 from tests.support.planted import serve_planted, timed_dataset

@@ -21,8 +21,8 @@ from captionbench.api.running.job import Job
 from captionbench.api.running.settings import playback_of, scoring_of
 from captionbench.harness.errors import InputError
 from captionbench.harness.run.info import FORMAT
-from captionbench.harness.scoring.fold import SCORER, empty_row
 from captionbench.harness.scoring.requirements import parse_requirements
+from captionbench.harness.scoring.run_counts import SCORER, empty_row
 from captionbench.scenarios.stress import conditions
 from tests.support.command import captionbench as command
 

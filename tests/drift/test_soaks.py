@@ -51,7 +51,7 @@ def test_a_failure_every_100_s_hides_neither_drift():
     assert 100 < drift["latency_low_ms_per_min"] < 200 < drift["latency_high_ms_per_min"]
     assert drift["timestamp_ms_per_min"] == pytest.approx(-90, abs=0.1)
     assert drift["soak_low_ms_per_min"] < 0 < drift["soak_high_ms_per_min"]
-    assert fold.live()["e", "clean"].lag_drift_ms_per_min == pytest.approx(200, abs=10)
+    assert fold.live()["e", "clean"].lag_drift.ms_per_min == pytest.approx(200, abs=10)
 
 
 def test_nor_does_a_session_limit():
@@ -90,7 +90,7 @@ def test_the_live_drift_follows_a_drift_that_begins_late_and_ends():
     for record in long_stream(lambda end: 0.5 + min(max(end - 900, 0), 420) / 300, 2000):
         fold.feed(record)
         if isinstance(record, records.Tick) and record.at in (900, 1260, 2000):
-            readings[record.at] = fold.live()["e", "clean"].lag_drift_ms_per_min
+            readings[record.at] = fold.live()["e", "clean"].lag_drift.ms_per_min
     assert readings == {900: 0, 1260: pytest.approx(200, abs=1), 2000: pytest.approx(0, abs=0.01)}
 
 
@@ -98,6 +98,6 @@ def test_a_drift_that_begins_on_day_three_shows_within_minutes_in_bounded_memory
     drift, connection, began = RecentDrift(), RecentPoints(), 2.5 * 86_400
     for at in range(0, int(began) + 300, 3):
         drift.add(connection, at, 0.5 + at * 7919 % 13 / 100 + max(at - began, 0) / 300)
-    assert drift.ms_per_min(at) == pytest.approx(200, abs=10)
+    assert drift.at(at).ms_per_min == pytest.approx(200, abs=10)
     assert len(connection.times) <= 901
-    assert drift.ms_per_min(at + 700) is None  # the endpoint has been silent since
+    assert drift.at(at + 700).ms_per_min is None  # the endpoint has been silent since

@@ -3,8 +3,8 @@
 import pytest
 
 from captionbench.harness.run.info import ScoringSettings
-from captionbench.harness.scoring.fold import empty_row
 from captionbench.harness.scoring.requirements import check_rows, parse_requirements
+from captionbench.harness.scoring.run_counts import empty_row
 from captionbench.sinks.wording.drift import drift_readings
 
 PATH = "drift.latency_ms_per_min"

@@ -8,8 +8,7 @@ from captionbench.api.calibration.audio import calibration_clips
 from captionbench.harness.engine import freezes
 from captionbench.harness.errors import EndpointError
 from captionbench.harness.run import records
-from captionbench.harness.run.info import ScoringSettings
-from captionbench.sinks.prometheus.metrics import named, read_fold
+from captionbench.sinks.prometheus.metrics import named, read_standing
 from captionbench.sinks.wording.remarks import warnings
 from tests.support.logs import score_log, spoken, stream_log, worker_log
 from tests.support.planted import fold_virtual, planted_endpoint
@@ -73,7 +72,7 @@ def test_a_soak_leaves_a_freeze_out_and_stays_valid(at_s, continuous, hangs_up):
     assert (incident["kind"], incident["words_lost"]) == ("harness_frozen", 0)
     assert (incident["start_s"], incident["length_s"]) == pytest.approx((at_s, 7), abs=0.11)
     assert "stood still for 7." in warnings(summary)[0]
-    values = {metric: value for metric, _, value in read_fold(fold, ScoringSettings())}
+    values = {metric: value for metric, _, value in read_standing(fold.standing())}
     assert values[named("frozen_seconds")] == summary["harness"]["frozen_s"] == incident["length_s"]
 
 

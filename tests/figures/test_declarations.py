@@ -7,8 +7,8 @@ import pytest
 import captionbench
 from captionbench.harness.run.info import ScoringSettings
 from captionbench.harness.scoring.declared import FIGURES, declaration, unit_of
-from captionbench.harness.scoring.fold import empty_row
 from captionbench.harness.scoring.row_paths import figures
+from captionbench.harness.scoring.run_counts import empty_row
 from captionbench.harness.scoring.scorers.registry import SCORERS
 from tests.figures.figure_table import figure_table
 

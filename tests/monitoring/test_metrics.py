@@ -131,7 +131,7 @@ def test_drift_is_nan_until_it_is_known_and_then_in_seconds_per_second():
 def test_buckets_tell_200_from_300_ms_and_have_an_edge_at_each_threshold():
     fold = fold_virtual(["e"], CLIPS)
     for seconds in (0.2, 0.3, 2.2, 2.201):
-        fold.rows["e", "clean", "synthetic"].settled.add(seconds)
+        fold.counts.results.rows["e", "clean", "synthetic"].settled.add(seconds)
     info = RunInfo((), scoring=ScoringSettings(on_time_s=(2.2,)))
     samples = Samples(text_of(MetricsPage(fold, info, "127.0.0.1", None)))
     edges = ("0.15", "0.2", "0.25", "0.3", "2.2")
@@ -143,7 +143,7 @@ def test_both_formats_are_served_on_loopback_with_negative_delays_and_odd_labels
     label, port = 'a "b"\\\nc', free_port()
     fold = fold_virtual([label], CLIPS)
     for seconds in (-0.2, 0.1):
-        fold.rows[label, "clean", "synthetic"].first.add(seconds)
+        fold.counts.results.rows[label, "clean", "synthetic"].first.add(seconds)
     with closing(MetricsPage(fold, INFO, "127.0.0.1", port)), httpx.Client(trust_env=False) as web:
         url = f"http://127.0.0.1:{port}/metrics"
         plain = web.get(url).text

@@ -16,10 +16,10 @@ from captionbench.harness.reference import Word
 from captionbench.harness.run import records
 from captionbench.harness.scoring.caveats import caveats
 from captionbench.harness.scoring.declared import FIGURES
-from captionbench.harness.scoring.fold import empty_row
 from captionbench.harness.scoring.requirements import check_requirements, parse_requirements
+from captionbench.harness.scoring.run_counts import empty_row
 from captionbench.sinks.audit.signing import write_key_pair
-from captionbench.sinks.prometheus.metrics import named, read_fold
+from captionbench.sinks.prometheus.metrics import named, read_standing
 from captionbench.sinks.wording import remarks
 from tests.reports.test_summary_text import printed, words
 from tests.support.logs import (
@@ -235,7 +235,7 @@ def test_the_metrics_say_when_the_run_is_invalid():
     valid = []
     for record in (records.WorkerStarted(0.0, "w"), *INVALID):
         fold.feed(record)
-        valid += [v for m, _, v in read_fold(fold, run_info().scoring) if m == named("run_valid")]
+        valid += [v for m, _, v in read_standing(fold.standing()) if m == named("run_valid")]
     assert valid == [1, 0]
 
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from captionbench.harness.errors import InputError
 from captionbench.harness.run.info import ScoringSettings
-from captionbench.harness.scoring.fold import empty_row
 from captionbench.harness.scoring.requirements import check_requirements, parse_requirements
+from captionbench.harness.scoring.run_counts import empty_row
 from captionbench.sinks.files.junit import write_junit
 
 NOISY = "noise:street,snr=5+codec:opus,kbps=12"

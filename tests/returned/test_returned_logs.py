@@ -13,7 +13,7 @@ from captionbench.harness.display import DisplayRow
 from captionbench.harness.errors import InputError
 from captionbench.harness.run import records
 from captionbench.harness.run.info import EndpointInfo
-from captionbench.sinks.prometheus.metrics import read_fold
+from captionbench.sinks.prometheus.metrics import read_standing
 from captionbench.sinks.terminal.live_view import LiveView
 from captionbench.sinks.wording import remarks
 from captionbench.sinks.wording.scorecard import readings
@@ -98,9 +98,7 @@ def test_the_gauges_allow_for_the_hold_and_rise_when_nothing_comes():
     for record in log:
         fold.feed(record)
         if isinstance(record, records.Tick) and record.at in (30, 60, 90):
-            values = {
-                metric.name: value for metric, _, value in read_fold(fold, run_info().scoring)
-            }
+            values = {metric.name: value for metric, _, value in read_standing(fold.standing())}
             names = ("stream_delay", "caption_age")
             found[record.at] = [values[f"captionbench_{name}_seconds"] for name in names]
     assert found[30] == [None, 0]

@@ -59,7 +59,11 @@ def counts(log):
     fold.finish()
     summary = fold.summary()
     assert summary["complete"]
-    [row], [tally], [health] = summary["results"], fold.rows.values(), fold.health.values()
+    [row], [tally], [health] = (
+        summary["results"],
+        fold.counts.results.rows.values(),
+        fold.counts.results.health.values(),
+    )
     first = row["latency_ms"]["first"]
     sound = (health.sound.ms[name] for name in ("examined", "speech", "uncaptioned"))
     words = (tally.counts[name] for name in ("shown_words", "sought_words", "found_words"))

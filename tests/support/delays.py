@@ -198,7 +198,7 @@ def alert_minutes(kind, random, length_s, ms_per_min, from_s):
     for end, delay in zip(ends.tolist(), delays.tolist(), strict=True):
         drift.add(connection, end, delay)
         if end > read_at + 15:
-            read_at, was_over, over = end, over, (drift.ms_per_min(end) or 0) > 20
+            read_at, was_over, over = end, over, (drift.at(end).ms_per_min or 0) > 20
             if over and not was_over:
                 rose.append(end / 60)
             if over and end / 60 >= rose[-1] + 10 and not (fired and fired[-1] > rose[-1]):

@@ -50,6 +50,8 @@ def play_virtual(
     on_record=None,
     resolution_s=0,
     connections_per_minute=None,
+    worker="0",
+    lanes=None,
     **playback,
 ):
     """Play `clips` to in-process endpoints, given by label. Returns the log's records.
@@ -73,9 +75,9 @@ def play_virtual(
             targets[label] = target = await plan.start(endpoint, lambda _step: None)
             spools[label] = write_spool(folder / f"{number}.pcm", clips, target.traits.sample_rate)
         settings = Playback(**playback)
-        worker = Worker("0", settings, targets, output, Clock(loop.time, resolution_s))
+        player = Worker(worker, settings, targets, output, Clock(loop.time, resolution_s))
         rounds = [Round(condition, spools, network)]
-        task = asyncio.create_task(worker.run(rounds, range(settings.lanes)))
+        task = asyncio.create_task(player.run(rounds, lanes or range(settings.lanes)))
         if stop_at_s is not None:
             loop.call_later(stop_at_s, task.cancel)
         await asyncio.wait([task])

@@ -40,8 +40,8 @@ from captionbench.harness.errors import CaptionbenchError, InputError
 from captionbench.harness.limits import HOLD_S
 from captionbench.harness.progress import Progress, silent
 from captionbench.harness.run.folder import RunFolder
-from captionbench.harness.scoring.fold import empty_row
 from captionbench.harness.scoring.requirements import parse_requirements
+from captionbench.harness.scoring.run_counts import empty_row
 from captionbench.scenarios.stress import Stress, parse_stress
 from captionbench.sinks.audit.checksums import write_checksums
 from captionbench.sinks.files.junit import write_junit

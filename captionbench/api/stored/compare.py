@@ -26,13 +26,13 @@ from captionbench.harness.scoring.differences.paired import (
     side_by_side,
 )
 from captionbench.harness.scoring.differences.ranking import ranking
-from captionbench.harness.scoring.fold import empty_row
 from captionbench.harness.scoring.requirements import (
     parse_requirements,
     subject_of,
 )
 from captionbench.harness.scoring.row_paths import has_transcript, overall_rows, setting_of
 from captionbench.harness.scoring.rows.timing import ON_TIME
+from captionbench.harness.scoring.run_counts import empty_row
 from captionbench.harness.scoring.summary import Ranked, Row, Summary
 from captionbench.harness.scoring.verdicts import ClipVerdict
 from captionbench.scenarios.stress.explanation import explain_conditions

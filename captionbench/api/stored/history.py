@@ -17,8 +17,8 @@ from captionbench.harness.run.info import CLEAN, RunInfo
 from captionbench.harness.scoring.differences.estimates import estimates
 from captionbench.harness.scoring.differences.paired import PairedClips
 from captionbench.harness.scoring.differences.steps import LEAST_RUNS, RISK, steps
-from captionbench.harness.scoring.fold import SCORER
 from captionbench.harness.scoring.row_paths import overall_rows
+from captionbench.harness.scoring.run_counts import SCORER
 from captionbench.harness.scoring.summary import Row, Summary
 from captionbench.scenarios.stress.explanation import explain_conditions
 from captionbench.sinks.comparison.history_model import (

@@ -7,8 +7,9 @@ from pathlib import Path
 from captionbench.harness.reference import Reference
 from captionbench.harness.run.info import RunInfo
 from captionbench.harness.run.records import Record
-from captionbench.harness.scoring.fold import Fold, empty_row
+from captionbench.harness.scoring.fold import Fold
 from captionbench.harness.scoring.requirements import Requirement, parse_requirements
+from captionbench.harness.scoring.run_counts import empty_row
 from captionbench.harness.scoring.summary import SourceRemarks, Summary
 from captionbench.harness.scoring.verdicts import ClipVerdict
 

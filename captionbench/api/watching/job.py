@@ -35,8 +35,8 @@ from captionbench.harness.errors import InputError
 from captionbench.harness.progress import Progress, silent
 from captionbench.harness.run.folder import RunFolder
 from captionbench.harness.run.info import CLEAN, EndpointInfo, RunInfo
-from captionbench.harness.scoring.fold import empty_row
 from captionbench.harness.scoring.requirements import parse_requirements
+from captionbench.harness.scoring.run_counts import empty_row
 from captionbench.scenarios.finding import SAMPLE_RATE, WordFinder
 
 _Source = str | PathLike[str]

@@ -70,6 +70,13 @@ class PairedClips:
         insort(playings, ClipCounts.of(clip, self._settings), key=lambda playing: playing.lot)
         del playings[PLAYINGS_PER_CLIP:]
 
+    def merge(self, other: "PairedClips") -> None:
+        for row, side in other._sides.items():
+            ours = self._sides.setdefault(row, {})
+            for clip, playings in side.items():
+                both = sorted([*ours.get(clip, ()), *playings], key=lambda playing: playing.lot)
+                ours[clip] = both[:PLAYINGS_PER_CLIP]
+
     def side(self, row: Row) -> Side:
         return self._sides.get((row["endpoint"], row["condition"], row["speech"]), {})
 

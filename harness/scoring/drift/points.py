@@ -97,15 +97,26 @@ class RunPoints:
         sums = 1, round(time_s * _MILLIONTHS), round(delay_s * _MILLIONTHS)
         self._add(int(time_s // self._bin_s), *sums)
         while len(self._bins) > _MOST_BINS:
-            narrow, self._bins = self._bins, {}
-            self._bin_s *= 2
-            for index, each in narrow.items():
-                self._add(index // 2, *each)
+            self._widen()
+
+    def merge(self, other: "RunPoints") -> None:
+        while self._bin_s < other._bin_s:
+            self._widen()
+        for index, sums in other._bins.items():
+            self._add(index * other._bin_s // self._bin_s, *sums)
+        while len(self._bins) > _MOST_BINS:
+            self._widen()
 
     def points(self) -> Points:
         sums = np.array([self._bins[index] for index in sorted(self._bins)], float).reshape(-1, 3)
         counts = sums[:, 0] * _MILLIONTHS
         return sums[:, 1] / counts, sums[:, 2] / counts
+
+    def _widen(self) -> None:
+        narrow, self._bins = self._bins, {}
+        self._bin_s *= 2
+        for index, sums in narrow.items():
+            self._add(index // 2, *sums)
 
     def _add(self, index: int, count: int, time: int, delay: int) -> None:
         sums = self._bins.setdefault(index, [0, 0, 0])

@@ -1,6 +1,9 @@
 """The drift of the last few minutes, for those who watch a run as it goes."""
 
 import math
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Self
 
 from captionbench.harness.scoring.drift.course import LEAST_SPAN_S, Course, Slope
 from captionbench.harness.scoring.drift.points import RECENT_S, RecentPoints
@@ -12,13 +15,44 @@ _FITTED_EVERY_S = 30.0
 _MOST_CLOSED = 1000  # connections, of which the newest are kept
 
 
+class RecentCourses:
+    """One for each window. Those of several workers add up, and only the sum is fitted."""
+
+    def __init__(self) -> None:
+        self.courses = [Course() for _ in _WINDOWS_S]
+
+    @classmethod
+    def merged(cls, parts: Iterable[Self]) -> Self:
+        whole = cls()
+        for part in parts:
+            for course, other in zip(whole.courses, part.courses, strict=True):
+                course.merge(other)
+        return whole
+
+    @cached_property
+    def ms_per_min(self) -> float | None:
+        """0 unless the drift is clear, so that noise sets off no alert."""
+        slopes: list[Slope] = []
+        for slope in filter(None, map(Course.slope, self.courses)):
+            if any(slope.low > newer.high or slope.high < newer.low for newer in slopes):
+                break  # the drift has changed since
+            slopes.append(slope)
+        if clear := [slope for slope in slopes if slope.is_clear]:
+            return min(clear, key=lambda slope: (slope.high - slope.low) / abs(slope.value)).value
+        return 0.0 if slopes else None
+
+
 class RecentDrift:
     """Within the connections to one endpoint, be they open or lately closed."""
 
     def __init__(self) -> None:
         self._connections: set[RecentPoints] = set()
         self._newest_s = self._fitted_at = self._pruned_at = -math.inf
-        self._fitted: float | None = None
+        self._fitted = RecentCourses()
+
+    def __reduce__(self) -> tuple[type[Self], tuple[()]]:
+        """Its points are many, and in no summary, so they stay behind when counts are sent."""
+        return type(self), ()
 
     def add(self, connection: RecentPoints, time_s: float, delay_s: float) -> None:
         connection.add(time_s, delay_s)
@@ -33,28 +67,14 @@ class RecentDrift:
             self._connections = set(newest)
         self._connections.add(connection)
 
-    def ms_per_min(self, now: float | None) -> float | None:
-        """0 unless the drift is clear, so that noise sets off no alert. `now` is None once the
-        streams have ended, and their last drift then stands."""
+    def at(self, now: float | None) -> RecentCourses:
+        """`now` is None once the streams have ended, and their last drift then stands."""
         if now is not None and now - self._newest_s > _SILENT_S:
-            return None
-        wait_s = 0 if now is None or self._fitted is None else _FITTED_EVERY_S
+            return RecentCourses()
+        wait_s = 0 if now is None or self._fitted.ms_per_min is None else _FITTED_EVERY_S
         if self._newest_s > self._fitted_at + wait_s:
-            self._fitted_at, self._fitted = self._newest_s, self._fit()
+            self._fitted_at, self._fitted = self._newest_s, RecentCourses()
+            for window_s, course in zip(_WINDOWS_S, self._fitted.courses, strict=True):
+                for connection in self._connections:
+                    course.add(*connection.points(self._newest_s - window_s))
         return self._fitted
-
-    def _fit(self) -> float | None:
-        slopes: list[Slope] = []
-        for slope in filter(None, map(self._slope, _WINDOWS_S)):
-            if any(slope.low > newer.high or slope.high < newer.low for newer in slopes):
-                break  # the drift has changed since
-            slopes.append(slope)
-        if clear := [slope for slope in slopes if slope.is_clear]:
-            return min(clear, key=lambda slope: (slope.high - slope.low) / abs(slope.value)).value
-        return 0.0 if slopes else None
-
-    def _slope(self, window_s: float) -> Slope | None:
-        course = Course()
-        for connection in self._connections:
-            course.add(*connection.points(self._newest_s - window_s))
-        return course.slope()

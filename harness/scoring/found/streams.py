@@ -18,7 +18,7 @@ from captionbench.harness.scoring.found.right_now import RightNow
 from captionbench.harness.scoring.found.spells import StreamSpells
 from captionbench.harness.scoring.found.waiting import EARLY_S, HORIZON_S, Waiting
 from captionbench.harness.scoring.found.watch import FoundWatch
-from captionbench.harness.scoring.rows.health import LiveState
+from captionbench.harness.scoring.rows.live_state import LiveState
 from captionbench.harness.scoring.rows.table import Results
 from captionbench.harness.scoring.timing.tokens import Reader
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from captionbench.harness.run import records
 from captionbench.harness.run.records import Record
-from captionbench.harness.scoring.rows.health import Health, LiveState
+from captionbench.harness.scoring.rows.health import Health
+from captionbench.harness.scoring.rows.live_state import LiveState
 
 # Some endpoints look at the key only once they have an utterance. A caption settles it sooner.
 _ACCEPTED_S = 30.0
@@ -88,7 +89,8 @@ class Contact:
         for pair, tried in lanes.items():
             if tried:
                 state = states[pair]
-                state.connected = sum(lane.is_connected for lane in tried) / len(tried)
+                state.tried_lanes = len(tried)
+                state.connected_lanes = sum(lane.is_connected for lane in tried)
                 state.key_refused = any(lane.is_refused for lane in tried)
                 state.resting = all(lane.is_resting for lane in tried)
 

@@ -58,6 +58,11 @@ class RowDrift:
                 self._courses[kind].merge(course)
                 self._streams[kind] += 1
 
+    def merge(self, other: "RowDrift") -> None:
+        for kind, course in other._courses.items():
+            self._courses[kind].merge(course)
+            self._streams[kind] += other._streams[kind]
+
     def figures(self) -> Figures:
         figures: Figures = {}
         for kind, course in self._courses.items():

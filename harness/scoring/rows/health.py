@@ -3,13 +3,12 @@
 from collections import Counter
 from typing import get_args
 
-from msgspec import Struct
-
 from captionbench.harness.captions import Note
 from captionbench.harness.errors import FailureKind
 from captionbench.harness.run.records import Failure
 from captionbench.harness.scoring.distribution import Distribution
 from captionbench.harness.scoring.figures import Figure, Figures, delay
+from captionbench.harness.scoring.rows.adding import add_numbers
 from captionbench.harness.scoring.rows.drift import RunDrift
 from captionbench.harness.scoring.rows.incidents import Incidents
 from captionbench.harness.scoring.rows.returns import ReturnTally
@@ -64,39 +63,22 @@ FIGURES = (
 )
 
 
-class LiveState(Struct):
-    """What moves at once, before any verdict closes. Each time is that of the worst stream.
-
-    While only untimed clips play, nobody knows what is awaited, so that is None.
-    """
-
-    active_streams: int = 0
-    connected: float | None = None  # the share of lanes, once one has tried
-    key_refused: bool | None = None
-    resting: bool = False
-    caption_lag_s: float | None = None  # of the newest right word, or the oldest still awaited
-    caption_age_s: float | None = 0.0  # since speech began that no caption has followed
-    overdue_words: int | None = 0  # ended over 2 s ago, and the screen has not reached them
-    stream_delay_s: float | None = None  # the largest of late, where media comes back
-    lag_drift_ms_per_min: float | None = None  # of the last few minutes, and 0 unless clear
-    timestamp_drift_ms_per_min: float | None = None
-    # With no transcript, these stand in for the lag, the age and the overdue words.
-    down_streams: int = 0
-    uncaptioned_s: float = 0.0  # of speech whose captions are due, since the last caption
-    found_delay_s: float | None = None  # the mean, of the last minute that was examined
-
-
 class Messages:
     """Counts of a few messages of each kind: the first in sorted order, whenever they came."""
 
     def __init__(self) -> None:
         self._by_kind: dict[str, Counter[str]] = {}
 
-    def add(self, kind: str, message: str) -> None:
+    def add(self, kind: str, message: str, times: int = 1) -> None:
         counts = self._by_kind.setdefault(kind, Counter())
-        counts[message[:_MESSAGE_CHARACTERS]] += 1
+        counts[message[:_MESSAGE_CHARACTERS]] += times
         if len(counts) > LISTED_MESSAGES:
             del counts[max(counts)]
+
+    def merge(self, other: "Messages") -> None:
+        for kind, counts in other._by_kind.items():
+            for message, times in counts.items():
+                self.add(kind, message, times)
 
     def listed(self) -> list[Figures]:
         """The commonest first."""
@@ -160,6 +142,18 @@ class Health:
             else:
                 self._noted[note.kind, name] += 1
                 self._noted_sums[note.kind, name] += round(value * _MILLIONTHS)
+
+    def merge(self, other: "Health") -> None:
+        """But for `sound`: a run with no transcript is scored in one piece."""
+        longest_stall_ms = max(self.longest_stall_ms, other.longest_stall_ms)
+        add_numbers(self, other)
+        self.longest_stall_ms = longest_stall_ms
+        self.answered |= other.answered
+        self.drift.lag.merge(other.drift.lag)
+        for name in ("connect", "recovery", "incidents", "returns", "_causes", "_notes"):
+            getattr(self, name).merge(getattr(other, name))
+        for name in ("failures", "_noted", "_noted_sums"):
+            getattr(self, name).update(getattr(other, name))
 
     def figures(self, words_were_said: bool) -> Figures:
         notes = self._notes.listed()

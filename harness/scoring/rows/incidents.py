@@ -78,6 +78,11 @@ class Incidents:
         if len(self._kept) > 2 * LISTED_INCIDENTS:
             self._kept = set(self._longest())
 
+    def merge(self, other: "Incidents") -> None:
+        self._count += other._count
+        for incident in other._kept:
+            self.lengthen(incident, 0)
+
     def figures(self) -> Figures:
         in_order = sorted(self._longest(), key=lambda incident: incident.place)
         return {"incident_count": self._count, "incidents": [each.listed() for each in in_order]}

@@ -6,6 +6,7 @@ from captionbench.harness.run.info import ScoringSettings
 from captionbench.harness.run.records import FREEZE_S, LATENESS_STEP_S, StoodStill, Tick
 from captionbench.harness.scoring.distribution import Distribution
 from captionbench.harness.scoring.figures import Figure, delay
+from captionbench.harness.scoring.rows.adding import add_numbers
 from captionbench.harness.scoring.rows.health import Messages
 from captionbench.harness.scoring.rows.windows import Windows
 from captionbench.harness.scoring.scorers.counts import share
@@ -34,7 +35,7 @@ def freeze_before(tick: Tick, ticked_at: float, was_playing: bool) -> StoodStill
 
 
 class Pacing:
-    def __init__(self, settings: ScoringSettings, windows: Windows) -> None:
+    def __init__(self, settings: ScoringSettings) -> None:
         self.lateness = Distribution(LATENESS_STEP_S * 1000)
         self.cpu_share: dict[str, float] = {}  # the latest, by worker
         self.lost_workers = 0
@@ -42,8 +43,7 @@ class Pacing:
         self._freezes: Counter[str | None] = Counter()  # by watched channel, if any
         self._frozen_ms: Counter[str | None] = Counter()
         self._left_out_ms = self._paced_ms = 0
-        self._settings = settings
-        self._windows = windows
+        self.settings = settings
         self._late_frames = 0
         self._encoded_frames = self._encoded_late = 0
         self._peak_cpu_share: float | None = None
@@ -66,14 +66,14 @@ class Pacing:
         elif frozen.stream is None:
             self._left_out_ms += round(frozen.length_s * 1000)
 
-    def add_tick(self, tick: Tick, since: float, follows_a_freeze: bool) -> None:
+    def add_tick(self, tick: Tick, since: float, follows_a_freeze: bool, windows: Windows) -> None:
         self._paced_ms += round(tick.at * 1000) - round(since * 1000)
         if tick.lateness and not follows_a_freeze:
             late = self._late(tick.lateness)
             self.lateness.counts.update(tick.lateness)
             self._late_frames += late
-            self._windows.count((), tick.at, "frames", sum(tick.lateness.values()))
-            self._windows.count((), tick.at, "late_frames", late)
+            windows.count((), tick.at, "frames", sum(tick.lateness.values()))
+            windows.count((), tick.at, "late_frames", late)
         if tick.cpu_share is not None:
             self.cpu_share[tick.worker] = tick.cpu_share
             self._peak_cpu_share = max(self._peak_cpu_share or 0, tick.cpu_share)
@@ -83,14 +83,25 @@ class Pacing:
         self._encoded_late += self._late(lateness)
 
     def _late(self, lateness: dict[int, int]) -> int:
-        allowed = round(self._settings.late_frame_s / LATENESS_STEP_S)
+        allowed = round(self.settings.late_frame_s / LATENESS_STEP_S)
         return sum(frames for steps, frames in lateness.items() if steps > allowed)
 
     def invalidate(self, reason: str) -> None:
         self._shortfalls.add("", reason)
 
+    def merge(self, other: "Pacing") -> None:
+        add_numbers(self, other)
+        self.lateness.merge(other.lateness)
+        self.cpu_share |= other.cpu_share
+        self.run_s = max(self.run_s, other.run_s)
+        self._freezes.update(other._freezes)
+        self._frozen_ms.update(other._frozen_ms)
+        self._shortfalls.merge(other._shortfalls)
+        if other._peak_cpu_share is not None:
+            self._peak_cpu_share = max(self._peak_cpu_share or 0, other._peak_cpu_share)
+
     def invalid_reasons(self) -> list[str]:
-        settings = self._settings
+        settings = self.settings
         reasons = sorted(entry["message"] for entry in self._shortfalls.listed())
         for step, late_share in (
             ("sent", share(self._late_frames, self.lateness.count) or 0),
@@ -110,7 +121,7 @@ class Pacing:
             )
         return reasons
 
-    def figures(self) -> HarnessFigures:
+    def figures(self, windows: Windows) -> HarnessFigures:
         lateness = self.lateness.figures()
         del lateness["missed"]
         return {
@@ -121,6 +132,6 @@ class Pacing:
             "run_s": round(self.run_s, 3),
             "freezes": max(self._freezes.values(), default=0),
             "frozen_s": self.frozen_ms / 1000,
-            "window_s": self._windows.length_s,
-            "windows": self._windows.of_harness(),
+            "window_s": windows.length_s,
+            "windows": windows.of_harness(),
         }

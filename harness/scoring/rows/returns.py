@@ -38,6 +38,11 @@ class ReturnTally:
         self.late_cues = 0
         self.unplaced_words = 0
 
+    def merge(self, other: "ReturnTally") -> None:
+        self.stream_delay.merge(other.stream_delay)
+        self.late_cues += other.late_cues
+        self.unplaced_words += other.unplaced_words
+
     def figures(self, media_returns: bool) -> Figures:
         return {
             "timeline": "returned" if media_returns else "arrival",

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import cast
 
+from captionbench.harness.errors import InputError
 from captionbench.harness.reference import Reference
 from captionbench.harness.run.info import EndpointInfo, RunInfo
 from captionbench.harness.scoring.distribution import Distribution
@@ -68,6 +69,8 @@ class Results:
 
         conditions = dict.fromkeys([*info.conditions, *(name for name, _ in references)])
         self.health = {(label, name): Health() for label in self._endpoints for name in conditions}
+        for health in self.health.values():
+            health.incidents.counts_words = self._has_transcript
         self.rows: dict[RowKey, RowTally] = {
             (label, condition, speech): RowTally()
             for label, condition in self.health
@@ -83,6 +86,17 @@ class Results:
             for key in self.rows
         }
 
+    def begin_run(self, after_s: float) -> None:
+        """Times from here on are of a run that began `after_s` after the first."""
+        self.windows.offset_s = after_s
+        for health in self.health.values():
+            health.incidents.offset_s = after_s
+
+    def health_of(self, endpoint: str, condition: str) -> Health:
+        if (endpoint, condition) not in self.health:
+            raise InputError(f'the log has "{endpoint}" under "{condition}", but run.json does not')
+        return self.health[endpoint, condition]
+
     def returns_media(self, endpoint: str) -> bool:
         return self._endpoints[endpoint].returns_media
 
@@ -97,6 +111,18 @@ class Results:
             tally.add_words(clip.words)
             tally.add_clip(clip)
         return tallies
+
+    def merge(self, other: "Results") -> None:
+        """`other` has the same endpoints and references."""
+        self.windows.merge(other.windows)
+        for endpoint, reports in other.usage.items():
+            self.usage[endpoint] += reports
+        for pair, health in other.health.items():
+            self.health[pair].merge(health)
+        for key, tally in other.rows.items():
+            self.rows[key].merge(tally)
+            for group, part in other._group_rows[key].items():
+                self._group_rows[key][group].merge(part)
 
     def figures(self) -> list[Row]:
         rows: list[Figures] = []

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from copy import copy
 
 from captionbench.harness.run.info import ScoringSettings
 from captionbench.harness.scoring.distribution import Distribution
 from captionbench.harness.scoring.figures import Figure, Figures
+from captionbench.harness.scoring.rows.adding import add_numbers
 from captionbench.harness.scoring.rows.drift import RowDrift
 from captionbench.harness.scoring.rows.timing import (
     clip_counts,
@@ -14,8 +16,8 @@ from captionbench.harness.scoring.rows.timing import (
     timing_figures,
 )
 from captionbench.harness.scoring.rows.word_times import WordTimeTally
-from captionbench.harness.scoring.scorers.counts import share
-from captionbench.harness.scoring.scorers.registry import Tally
+from captionbench.harness.scoring.scorers.counts import Score, share
+from captionbench.harness.scoring.scorers.registry import SCORERS, Tally
 from captionbench.harness.scoring.verdicts import ClipVerdict, WordVerdict
 
 _CURVE_S = [step / 4 for step in range(21)] + [6, 7, 8, 9, 10, 15, 20, 30]
@@ -79,6 +81,23 @@ class RowTally:
         self.counts.update(clip_counts(clip))
         if clip.sought is None:
             self._word_times.add_clip(clip)
+
+    def merge(self, other: "RowTally") -> None:
+        for name in ("first", "settled", "final", "scores", "drift", "_word_times"):
+            getattr(self, name).merge(getattr(other, name))
+        for name, delays in other.clip_delays.items():
+            self.clip_delays[name].merge(delays)
+        self.counts.update(other.counts)
+        add_numbers(self, other)
+
+    def without_lists(self) -> "RowTally":
+        """For the live figures, which name no word and no clip. It shares its counts with this."""
+        brief = copy(self)
+        brief.scores, brief._word_times = Tally(), WordTimeTally()
+        for name in SCORERS:
+            total = self.scores.total(name)
+            brief.scores.add({name: Score(total.counts, peaks=total.peaks)})
+        return brief
 
     def figures(self, settings: ScoringSettings, has_transcript: bool = True) -> Figures:
         counts = {**self.counts, **on_time_counts(self.settled, settings)}

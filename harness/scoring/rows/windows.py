@@ -63,6 +63,12 @@ class Windows:
                 counts[name] += outside_passages(clip.scores["accuracy"].counts, name)
             counts.update(clip_counts(clip))
 
+    def merge(self, other: "Windows") -> None:
+        if self.length_s and other.length_s:
+            while self.length_s < other.length_s:
+                self._widen()
+            self._take(other._windows, round(self.length_s / other.length_s))
+
     def of_row(self, row: Owner) -> list[Figures]:
         rows = []
         for index in self._indices(row, row[:2]):
@@ -112,10 +118,17 @@ class Windows:
     def _window(self, owner: Owner, at: float) -> Window:
         assert self.length_s
         while (index := int((at + self.offset_s) // self.length_s)) >= MOST_WINDOWS:
-            self.length_s *= 2
-            narrow, self._windows = self._windows, {}
-            for (number, its_owner), window in narrow.items():
-                self._windows.setdefault((number // 2, its_owner), Window()).merge(window)
+            self._widen()
         if (found := self._windows.get((index, owner))) is None:
             found = self._windows[index, owner] = Window()
         return found
+
+    def _widen(self) -> None:
+        assert self.length_s
+        self.length_s *= 2
+        narrow, self._windows = self._windows, {}
+        self._take(narrow, 2)
+
+    def _take(self, windows: dict[tuple[int, Owner], Window], in_each: int) -> None:
+        for (index, owner), window in windows.items():
+            self._windows.setdefault((index // in_each, owner), Window()).merge(window)

@@ -55,13 +55,22 @@ class WordTimeTally:
         self._counts.update(word.basis for word in reference.words or ())
         self._counts.update(timed=len(clip.words), untimed=clip.untimed_words)
         if stretches := sorted(_doubtful(reference), key=lambda stretch: stretch["start_s"]):
-            known = self._stretches.get(reference.id, [])
-            self._stretches[reference.id] = max(known, stretches, key=_extent)
+            self._keep_longer(reference.id, stretches)
             self._counts["untranscribed_ms"] += sum(
                 round((each.end - each.start) * 1000)
                 for each in reference.stretches
                 if each.kind == "untranscribed"
             )
+
+    def merge(self, other: "WordTimeTally") -> None:
+        self._sources.update(other._sources)
+        self._counts.update(other._counts)
+        self._notes |= other._notes
+        for clip, stretches in other._stretches.items():
+            self._keep_longer(clip, stretches)
+
+    def _keep_longer(self, clip: str, stretches: list[DoubtfulStretch]) -> None:
+        self._stretches[clip] = max(self._stretches.get(clip, []), stretches, key=_extent)
 
     def figures(self) -> WordTimeFigures:
         counts, notes = self._counts, sorted(self._notes.items())

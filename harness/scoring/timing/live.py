@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from captionbench.harness.scoring.rows.health import LiveState
+from captionbench.harness.scoring.rows.live_state import LiveState
 from captionbench.harness.scoring.rows.table import Results
 from captionbench.harness.scoring.timing.silence import Lane
 from captionbench.harness.scoring.timing.watch import StreamWatch
@@ -21,8 +21,13 @@ class WorkerWatch:
     thawed_at: float = -math.inf
     ended: bool = False
     stopped_a_stream: bool = False
-    streams: dict[str, StreamWatch] = field(default_factory=dict)
+    open_streams: int = 0
+    streams: dict[str, StreamWatch] = field(default_factory=dict)  # those that this fold scores
     lanes: dict[tuple[str, str, int], Lane] = field(default_factory=dict)
+
+    def count_ending(self, outcome: str) -> None:
+        self.open_streams -= 1
+        self.stopped_a_stream |= outcome == "stopped"
 
 
 def live_states(
@@ -60,8 +65,8 @@ def live_states(
         if state.active_streams and pair not in watched and not state.caption_age_s:
             state.caption_lag_s = state.caption_age_s = state.overdue_words = None
         drift, now = results.health[pair].drift, playing_at.get(pair)
-        state.lag_drift_ms_per_min = drift.recent_lag.ms_per_min(now)
-        state.timestamp_drift_ms_per_min = drift.recent_timestamp_error.ms_per_min(now)
+        state.lag_drift = drift.recent_lag.at(now)
+        state.timestamp_drift = drift.recent_timestamp_error.at(now)
     return states
 
 
