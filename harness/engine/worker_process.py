@@ -36,7 +36,7 @@ class DistantWorker(Protocol):
     async def go(self) -> None: ...
 
     async def next_lines(self) -> bytes | None:
-        """None once the worker has ended."""
+        """They may be empty, and are None once the worker has ended."""
 
     async def stop(self) -> None: ...
 
@@ -123,7 +123,8 @@ async def _copy_log(name: str, worker: DistantWorker, output: Callable[[bytes], 
             return
         if lines is None:
             return
-        output(latest := lines)
+        output(lines)
+        latest = lines or latest
 
 
 def _lost(name: str, latest: bytes, reason: str) -> bytes:

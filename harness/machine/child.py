@@ -5,6 +5,7 @@
 """
 
 import asyncio
+import gc
 import os
 import pickle
 import queue
@@ -94,6 +95,17 @@ class Child:
         with suppress(ProcessLookupError):
             self._process.kill()
         await self._process.wait()
+
+
+def usable_cores() -> int:
+    process = psutil.Process()
+    allowed = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else None
+    return allowed or psutil.cpu_count() or 1
+
+
+def collect_seldom() -> None:
+    """For a process that folds: open streams hold many objects, and almost no cycles."""
+    gc.set_threshold(20_000)
 
 
 def leave_first_core(pid: int) -> None:

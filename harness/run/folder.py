@@ -3,7 +3,7 @@
 import hashlib
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -148,7 +148,8 @@ class RunFolder:
         """By condition and clip id."""
         return {(clip.condition, clip.reference.id): clip.reference for clip in self.read_played()}
 
-    def records(self) -> Iterator[Record]:
-        reader = LogReader(self.log)
+    def records(self, only: Collection[str] | None = None) -> Iterator[Record]:
+        """Of every series of the log, or `only` of those."""
+        reader = LogReader(self.log, only)
         yield from reader.new_records()
         reader.check_nothing_is_missing()

@@ -9,9 +9,11 @@ import gzip
 import os
 import shutil
 import zlib
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from heapq import merge
+from io import BufferedIOBase
 from itertools import chain
 from operator import attrgetter
 from pathlib import Path
@@ -24,8 +26,12 @@ from captionbench.harness.limits import LINE_BYTES
 from captionbench.harness.machine.durable import make_durable
 from captionbench.harness.run.records import Invalidated, Record
 
-FINDER = "finder"  # the series that holds the findings of a run with no transcript
+# Series of the log. Each further worker has one too, under its number.
+OWN_WORKER = "0"  # what the run's own process plays
+HARNESS = "harness"  # a failure of ours
+FINDER = "finder"  # the findings of a run with no transcript
 PART_BYTES = 16 * 2**20
+_PACKED = 10  # times smaller, roughly
 _RESERVE_BYTES = 256 * 2**10
 
 _decoder: msgspec.json.Decoder[Record] = msgspec.json.Decoder(Record)
@@ -46,6 +52,11 @@ def _part_path(folder: Path, worker: str, number: int) -> Path:
 
 def _compressed(part: Path) -> Path:
     return part.with_suffix(".jsonl.gz")
+
+
+def _exists(part: Path) -> bool:
+    """In this order, since the plain part goes only once the compressed one is there."""
+    return part.exists() or _compressed(part).exists()
 
 
 class LogBuffer:
@@ -112,34 +123,56 @@ class Reserve:
 
     def log_failure(self, reason: str) -> None:
         self._path.unlink(missing_ok=True)
-        LogWriter(self._folder, "harness").write(
-            msgspec.json.encode(Invalidated(0, reason)) + b"\n"
-        )
+        LogWriter(self._folder, HARNESS).write(msgspec.json.encode(Invalidated(0, reason)) + b"\n")
+
+
+def series_sizes(folder: Path) -> dict[str, int]:
+    """Each series of a log, with about how many bytes of records it holds."""
+    sizes: Counter[str] = Counter()
+    for path in sorted(folder.glob("[!.]*-*.jsonl*")):
+        is_packed = path.suffix == ".gz"
+        sizes[path.name.rpartition("-")[0]] += path.stat().st_size * (_PACKED if is_packed else 1)
+    return sizes
 
 
 class LogReader:
-    """Reads a folder of logs, finished or still growing."""
+    """Reads a folder of logs, finished or still growing: every series, or `only` those."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, only: Collection[str] | None = None) -> None:
         self._folder = folder
+        self._only = only
         self._workers: dict[str, _WorkerLog] = {}
 
     def new_records(self) -> Iterator[Record]:
         """Every whole record that has not been given before."""
-        # Hidden files are not ours: macOS adds "._" twins to archives and foreign disks.
-        for first_part in sorted(self._folder.glob("[!.]*-000000.jsonl*")):
-            worker = first_part.name.rpartition("-")[0]
-            self._workers.setdefault(worker, _WorkerLog(self._folder, worker))
-        series = [log.new_records() for log in self._workers.values()]
+        series = [log.new_records() for log in self._begun()]
         # Captions wait in memory for their findings, so those must not be read last.
         yield from (
             merge(*series, key=attrgetter("at")) if FINDER in self._workers else chain(*series)
         )
 
     def compress_closed_parts(self) -> None:
-        for log in self._workers.values():
-            while log.closed_parts:
-                _compress(log.closed_parts.pop())
+        """One process at a time may do so. Others may read meanwhile."""
+        for log in self._begun():
+            log.compress_closed_parts()
+
+    def discard_read_parts(self) -> None:
+        """Of a copy of the log, which only this reader needs."""
+        for name, log in self._workers.items():
+            for part in self._folder.glob(f"{name}-*.jsonl"):
+                if part < _part_path(self._folder, name, log.part):
+                    part.unlink()
+
+    def _begun(self) -> Iterable["_WorkerLog"]:
+        names = self._only
+        if names is None:
+            # Hidden files are not ours: macOS adds "._" twins to archives and foreign disks.
+            first_parts = sorted(self._folder.glob("[!.]*-000000.jsonl*"))
+            names = [part.name.rpartition("-")[0] for part in first_parts]
+        for name in names:
+            if name not in self._workers and _exists(_part_path(self._folder, name, 0)):
+                self._workers[name] = _WorkerLog(self._folder, name)
+        return self._workers.values()
 
     def check_nothing_is_missing(self) -> None:
         """After reading to the end, refuse a log with parts beyond a gap."""
@@ -147,7 +180,8 @@ class LogReader:
             worker, _, rest = path.name.rpartition("-")
             number = rest.partition(".")[0]
             log = self._workers.get(worker)
-            if number.isdigit() and (log is None or int(number) > log.part):
+            is_read = number.isdigit() and (self._only is None or worker in self._only)
+            if is_read and (log is None or int(number) > log.part):
                 missing = _part_path(self._folder, worker, log.part + 1 if log else 0)
                 raise InputError(f"{missing}: this part of the log is missing; restore it")
 
@@ -159,25 +193,34 @@ class _WorkerLog:
         self._offset = 0
         self._line_number = self._lines_before = 0
         self.part = 0
-        self.closed_parts: list[Path] = []
+        self._compressed_parts = 0
 
     def new_records(self) -> Iterator[Record]:
         while True:
-            path = _part_path(self._folder, self._worker, self.part)
-            following = _part_path(self._folder, self._worker, self.part + 1)
             # Asked before reading, since the writer may move on meanwhile.
-            closed = following.exists() or _compressed(following).exists()
-            yield from self._read(path if path.exists() else _compressed(path), closed)
+            closed = self._is_closed(self.part)
+            yield from self._read(_part_path(self._folder, self._worker, self.part), closed)
             if not closed:
                 return
-            self.closed_parts.append(path)
             self.part += 1
             self._lines_before = self._line_number
             self._offset = self._line_number = 0
 
+    def compress_closed_parts(self) -> None:
+        while self._is_closed(self._compressed_parts):
+            _compress(_part_path(self._folder, self._worker, self._compressed_parts))
+            self._compressed_parts += 1
+
+    def _is_closed(self, part: int) -> bool:
+        return _exists(_part_path(self._folder, self._worker, part + 1))
+
     def _read(self, path: Path, closed: bool) -> Iterator[Record]:
         try:
-            with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+            try:
+                file: BufferedIOBase = path.open("rb")
+            except FileNotFoundError:
+                file = gzip.open(path := _compressed(path))  # noqa: SIM115
+            with file:
                 file.seek(self._offset)
                 while (line := file.readline(LINE_BYTES)).endswith(b"\n"):
                     self._offset += len(line)

@@ -64,6 +64,7 @@ class Fold:
         self._contact = Contact(self._common.results.health_of)
         self._workers = Workers(self._common)
         self._streams: dict[str, tuple[StreamWatch, WorkerWatch]] = {}
+        self._has_whole_clips = False
         self._dealt: dict[Lane, int] = {}
         self._in_other_hands: dict[str, WorkerWatch] = {}  # open streams
         self._reader = cache(self._new_reader)
@@ -150,8 +151,7 @@ class Fold:
         """
         if self._found:
             self._found.finish()
-        has_clips = any(row.clips for row in self._results.rows.values())
-        if is_whole and not (self._workers or has_clips):
+        if is_whole and not (self._workers or self._has_whole_clips):
             self.counts.incomplete.add("the log is empty")
         for worker in self._workers.values():
             if not worker.ended:
@@ -266,6 +266,7 @@ class Fold:
         worker.lanes.clear()
 
     def _transcribed(self, record: records.Transcribed) -> None:
+        self._has_whole_clips = True
         if zlib.crc32(record.prediction.id.encode()) % self._hand.of != self._hand.number:
             return
         health = self._results.health_of(record.endpoint, record.condition)

@@ -45,13 +45,18 @@ class _Staleness:
     """How far the fold is behind the run: its scorer is starved, or the log has stopped growing."""
 
     def __init__(self) -> None:
-        self._clock_s, self._reached_s, self._behind_s = time.monotonic(), 0.0, 0.0
+        self._clock_s = self._behind_s = 0.0
+        self._reached_s: float | None = None
 
-    def behind_s(self, reached_s: float) -> float:
-        clock_s, moved_s = time.monotonic(), reached_s - self._reached_s
-        lost_s = (clock_s - self._clock_s) * (1 - _CLOCK_ERROR) - moved_s
+    def behind_s(self, reached_s: float | None) -> float:
+        """`reached_s` is None while nothing plays, as while workers are got ready."""
+        clock_s, before_s = time.monotonic(), self._reached_s
         # Run time goes back when a worker has ended, since the next has a clock of its own.
-        self._behind_s = max(self._behind_s + lost_s, 0) if moved_s >= 0 else 0
+        if reached_s is None or before_s is None or reached_s < before_s:
+            self._behind_s = 0
+        else:
+            lost_s = (clock_s - self._clock_s) * (1 - _CLOCK_ERROR) - (reached_s - before_s)
+            self._behind_s = max(self._behind_s + lost_s, 0)
         self._clock_s, self._reached_s = clock_s, reached_s
         return self._behind_s
 
@@ -109,7 +114,7 @@ class MetricsPage:
         """Take a snapshot. Call it from the thread that feeds the fold."""
         standing = self._fold.standing()
         readings = list(metrics.read_standing(standing))
-        behind_s = self._staleness.behind_s(standing.now or 0.0)
+        behind_s = self._staleness.behind_s(standing.now)
         readings.append((metrics.SCORED_AT, (), time.time() - behind_s))
         earlier = (self._totals(self._read(fold)) for fold in self._earlier)
         totals = _added(self._totals(readings), self._counted, *earlier)

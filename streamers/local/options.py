@@ -3,19 +3,17 @@
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
-import psutil
 from msgspec import Meta, field
 
 from captionbench.harness.endpoint import EndpointSpec
+from captionbench.harness.machine.child import usable_cores
 from captionbench.harness.progress import Progress
 from captionbench.streamers.hosted.pauses import PauseOptions
 
 
 def spare_cores() -> int:
     """All that this process may use but one, which is left for pacing and scoring."""
-    process = psutil.Process()
-    allowed = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else None
-    return max(1, (allowed or psutil.cpu_count() or 1) - 1)
+    return max(1, usable_cores() - 1)
 
 
 class ModelOptions(PauseOptions, frozen=True, kw_only=True):

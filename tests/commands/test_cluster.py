@@ -63,11 +63,11 @@ def test_a_cluster_gives_one_run_and_a_killed_worker_costs_only_its_streams(tmp_
 
 def test_workers_stop_playing_once_the_run_has_been_killed(tmp_path, cluster):
     def shorten_the_wait():
-        from captionbench.harness.engine import cluster
+        from captionbench.api.running import cluster
 
         cluster.SILENCE_S = 5
 
-    def pacing_processes():
+    def pacers_and_scorers():
         children = (child for one in workers for child in psutil.Process(one.pid).children())
         return [child for child in children if is_alive(child)]
 
@@ -79,6 +79,6 @@ def test_workers_stop_playing_once_the_run_has_been_killed(tmp_path, cluster):
         arguments = ["--data", data, "--endpoint", f"deepgram:{url}", "--duration=forever"]
         with running(tmp_path / "run", *arguments, "--streams=2", "--cluster", address) as run:
             run.wait_for_ticks(2)
-            assert len(pacing_processes()) == 2
+            assert len(pacers_and_scorers()) == 4
             run.process.kill()
-            wait_until(lambda: not pacing_processes())
+            wait_until(lambda: not pacers_and_scorers())

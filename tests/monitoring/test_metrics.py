@@ -129,10 +129,10 @@ def test_drift_is_nan_until_it_is_known_and_then_in_seconds_per_second():
 
 
 def test_buckets_tell_200_from_300_ms_and_have_an_edge_at_each_threshold():
-    fold = fold_virtual(["e"], CLIPS)
+    info = RunInfo((), scoring=ScoringSettings(on_time_s=(2.2,)))
+    fold = fold_virtual(["e"], CLIPS, scoring=info.scoring)
     for seconds in (0.2, 0.3, 2.2, 2.201):
         fold.counts.results.rows["e", "clean", "synthetic"].settled.add(seconds)
-    info = RunInfo((), scoring=ScoringSettings(on_time_s=(2.2,)))
     samples = Samples(text_of(MetricsPage(fold, info, "127.0.0.1", None)))
     edges = ("0.15", "0.2", "0.25", "0.3", "2.2")
     assert [samples("word_delay_seconds_bucket", le=le) for le in edges] == [0, 1, 1, 2, 3]

@@ -12,8 +12,8 @@ from unittest.mock import patch
 import msgspec
 from prometheus_client import generate_latest
 
+from captionbench.api.running.following import Following
 from captionbench.api.running.job import Job
-from captionbench.api.running.live_scoring import Following
 from captionbench.api.service import closing
 from captionbench.api.service.days import ServiceDays
 from captionbench.harness.engine.clock import Clock

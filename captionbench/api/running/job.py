@@ -4,7 +4,6 @@ import asyncio
 import itertools
 import os
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
 from datetime import datetime
@@ -15,8 +14,10 @@ from captionbench.api.running.clips import load_datasets, timed_conditions
 from captionbench.api.running.endpoints import plan_endpoints
 from captionbench.api.running.estimate import estimate, within_cap
 from captionbench.api.running.finding import finding_words
+from captionbench.api.running.followed_log import LiveSinks
+from captionbench.api.running.following import Scored
 from captionbench.api.running.languages import RunLanguages
-from captionbench.api.running.live_scoring import LiveScorer, LiveSinks, Scored
+from captionbench.api.running.live_scoring import LiveScorer
 from captionbench.api.running.playing import RunPlayer
 from captionbench.api.running.run_json import (
     describe_endpoint,
@@ -36,6 +37,7 @@ from captionbench.harness.clip import Clip, Condition
 from captionbench.harness.engine.clock import new_pacing_loop
 from captionbench.harness.engine.plan import Playback, Probing, Round, Target, TargetPlan
 from captionbench.harness.engine.spool import Spool, spool_folder, write_spool
+from captionbench.harness.engine.waiting import on_a_free_thread
 from captionbench.harness.errors import CaptionbenchError, InputError
 from captionbench.harness.limits import HOLD_S
 from captionbench.harness.progress import Progress, silent
@@ -56,18 +58,6 @@ def run(scenario: str | os.PathLike[str] | None = None, **options: Unpack[RunOpt
     `require=["wer < 8%"]`. An endpoint may also be a `Streamer`, or a function from audio to text.
     """
     return on_a_free_thread(Job.read(scenario, options).run)
-
-
-def on_a_free_thread(job: Callable[[], Result]) -> Result:
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        pass
-    else:
-        # A notebook's thread already has a loop, and pacing needs one to itself.
-        with ThreadPoolExecutor(1) as thread:
-            return thread.submit(job).result()
-    return job()
 
 
 def new_folder_path(out: str | None) -> Path:
@@ -173,27 +163,29 @@ class Job:
     ) -> tuple[RunFolder, Scored]:
         scenario = self.scenario
         sinks = LiveSinks(self.progress is not None, scenario.metrics_host, scenario.metrics_port)
-        if service:
-            async with LiveScorer(folder, sinks) as scorer:
+        async with LiveScorer(folder, sinks) as scorer:
+            # With no transcript, a worker's log needs the word finder's, and all are folded as one.
+            playing.scorer = scorer if scenario.transcript else None
+            if service:
                 with until_signalled() as stopped:
                     folder = await service.run(folder, playing, scorer, stopped)
                     return folder, await scorer.finish()
-        async with playing.workers() as workers, LiveScorer(folder, sinks) as scorer:
-            await playing.into(folder, workers)
+            async with playing.workers() as workers:
+                await playing.into(folder, workers)
             return folder, await scorer.finish()
 
     def _playing(
         self, run_plan: RunPlan, spools: Mapping[str, Spool], store: Callable[[RunFolder], None]
     ) -> RunPlayer:
-        scenario = self.scenario
+        scenario, progress = self.scenario, self.progress or silent
         processes = scenario.processes or (1 if scenario.monitor else processes_needed(run_plan))
 
         def finding(folder: RunFolder) -> AbstractAsyncContextManager[None]:
             if scenario.transcript:
                 return nullcontext()
-            return finding_words(folder, spools, self.progress or silent)
+            return finding_words(folder, spools, progress)
 
-        return RunPlayer(run_plan, processes, scenario.cluster, finding, store)
+        return RunPlayer(run_plan, processes, scenario.cluster, finding, store, progress)
 
 
 def check_junit(scenario: Scenario) -> None:

@@ -7,9 +7,11 @@ from collections.abc import Callable, Mapping
 from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass, replace
 
+from captionbench.api.running.live_scoring import LiveScorer
 from captionbench.api.running.workers import RunPlan, play, prepared_workers
 from captionbench.harness.engine.worker_process import DistantWorker
 from captionbench.harness.errors import HarnessError
+from captionbench.harness.progress import Progress
 from captionbench.harness.run.folder import RunFolder
 from captionbench.harness.run.log import Reserve
 
@@ -21,10 +23,12 @@ class RunPlayer:
     cluster: str | None
     finding: Callable[[RunFolder], AbstractAsyncContextManager[None]]
     store_inputs: Callable[[RunFolder], None]
+    progress: Progress
+    scorer: LiveScorer | None = None  # that merges the workers' counts
     _last: RunFolder | None = None
 
     def workers(self) -> AbstractAsyncContextManager[dict[str, DistantWorker]]:
-        return prepared_workers(self.run_plan, self.processes, self.cluster)
+        return prepared_workers(self.run_plan, self.processes, self.cluster, self.progress)
 
     async def into(
         self,
@@ -36,7 +40,7 @@ class RunPlayer:
         with Reserve(folder.log) as reserve:
             try:
                 async with self.finding(folder):
-                    await play(self.run_plan, workers, folder, cut_short)
+                    await play(self.run_plan, workers, folder, self.scorer, cut_short)
             except HarnessError as error:
                 reserve.log_failure(str(error))
                 return False

@@ -2,16 +2,17 @@
 
 import asyncio
 import math
-import os
 import signal
 import threading
-from collections.abc import AsyncIterator, Coroutine, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 
-from captionbench.harness.engine.cluster import cluster_workers
+from captionbench.api.running.cluster import ClusterWorker, cluster_workers
+from captionbench.api.running.live_scoring import LiveScorer
+from captionbench.api.running.worker_scoring import WorkerScoring
 from captionbench.harness.engine.plan import Playback, Round, Target, TargetPlan
-from captionbench.harness.engine.waiting import first_cause, first_of
+from captionbench.harness.engine.waiting import all_of, first_of
 from captionbench.harness.engine.worker import Worker
 from captionbench.harness.engine.worker_process import (
     Assignment,
@@ -19,8 +20,10 @@ from captionbench.harness.engine.worker_process import (
     WorkerProcess,
     relay,
 )
+from captionbench.harness.machine.child import usable_cores
+from captionbench.harness.progress import Progress
 from captionbench.harness.run.folder import RunFolder
-from captionbench.harness.run.log import LogWriter
+from captionbench.harness.run.log import OWN_WORKER, LogWriter
 
 _FRAMES_PER_S_PER_PROCESS = 15_000  # see docs/benchmarks.md
 
@@ -39,27 +42,27 @@ def processes_needed(run_plan: RunPlan) -> int:
     """As many as the frame rate asks for, leaving a core for scoring."""
     remote = [target for target in run_plan.targets.values() if not target.traits.local]
     frames_per_s = run_plan.playback.lanes * sum(1000 / target.frame_ms for target in remote)
-    spare_cores = (os.cpu_count() or 1) - 1
+    spare_cores = usable_cores() - 1
     return max(min(math.ceil(frames_per_s / _FRAMES_PER_S_PER_PROCESS), spare_cores), 1)
 
 
 @asynccontextmanager
 async def prepared_workers(
-    run_plan: RunPlan, processes: int, cluster: str | None
+    run_plan: RunPlan, processes: int, cluster: str | None, progress: Progress
 ) -> AsyncIterator[dict[str, DistantWorker]]:
     """The workers that take the remote rounds, by name. None, if this process is enough."""
     lanes = run_plan.playback.lanes
     async with AsyncExitStack() as cleanup:
         workers: list[DistantWorker] = []
         if cluster:
-            workers = await cleanup.enter_async_context(cluster_workers(cluster, lanes))
+            workers = await cleanup.enter_async_context(cluster_workers(cluster, lanes, progress))
         elif run_plan.remote_rounds and min(processes, lanes) > 1:
             workers = [WorkerProcess() for _ in range(min(processes, lanes))]
         plans = [plan for plan in run_plan.plans if not run_plan.targets[plan.label].traits.local]
         named = {str(number): worker for number, worker in enumerate(workers, start=1)}
         for worker in workers:
             cleanup.push_async_callback(worker.close)
-        await _all(
+        await all_of(
             worker.prepare(
                 Assignment(
                     name,
@@ -78,10 +81,14 @@ async def play(
     run_plan: RunPlan,
     workers: Mapping[str, DistantWorker],
     folder: RunFolder,
+    scorer: LiveScorer | None,
     cut_short: asyncio.Event | None = None,
 ) -> None:
-    """`cut_short`, or else Ctrl-C and SIGTERM, end it early, and cleanly."""
-    playing = asyncio.create_task(_play(run_plan, workers, folder))
+    """`cut_short`, or else Ctrl-C and SIGTERM, end it early, and cleanly.
+
+    Each worker's counts go to `scorer`. Without one, the workers only log.
+    """
+    playing = asyncio.create_task(_play(run_plan, workers, folder, scorer))
     if cut_short:
         await first_of(playing, asyncio.create_task(cut_short.wait()))
     with (
@@ -102,24 +109,42 @@ def until_signalled() -> Iterator[asyncio.Task[None]]:
         waiting.cancel()
 
 
-async def _play(run_plan: RunPlan, workers: Mapping[str, DistantWorker], folder: RunFolder) -> None:
-    await _all(
-        relay(name, worker, LogWriter(folder.log, name).write) for name, worker in workers.items()
-    )
+async def relay_workers(
+    workers: Mapping[str, DistantWorker], folder: RunFolder, scorer: LiveScorer | None
+) -> None:
+    async def relay_one(name: str) -> None:
+        try:
+            await relay(name, workers[name], LogWriter(folder.log, name).write)
+        finally:
+            if name in scorings:
+                scorings[name].worker_has_gone()
+
+    scorings = {name: scorer.of_worker(folder, name) for name in workers} if scorer else {}
+    await all_of(_begin_scoring(workers[name], scoring) for name, scoring in scorings.items())
+    await all_of(map(relay_one, workers))
+
+
+async def _begin_scoring(worker: DistantWorker, scoring: WorkerScoring) -> None:
+    if isinstance(worker, ClusterWorker):
+        await worker.score_beside(scoring)
+    else:
+        scoring.score_here()
+        await scoring.ready()
+
+
+async def _play(
+    run_plan: RunPlan,
+    workers: Mapping[str, DistantWorker],
+    folder: RunFolder,
+    scorer: LiveScorer | None,
+) -> None:
+    await relay_workers(workers, folder, scorer)
     rounds = [*(() if workers else run_plan.remote_rounds), *run_plan.local_rounds]
     if rounds:
         playback = run_plan.playback
-        worker = Worker("0", playback, run_plan.targets, LogWriter(folder.log, "0").write)
+        output = LogWriter(folder.log, OWN_WORKER).write
+        worker = Worker(OWN_WORKER, playback, run_plan.targets, output)
         await worker.run(rounds, range(playback.lanes), not run_plan.keeps_endpoints)
-
-
-async def _all(coroutines: Iterator[Coroutine[None, None, None]]) -> None:
-    try:
-        async with asyncio.TaskGroup() as tasks:
-            for coroutine in coroutines:
-                tasks.create_task(coroutine)
-    except ExceptionGroup as group:
-        raise first_cause(group) from None
 
 
 @contextmanager

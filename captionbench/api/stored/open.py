@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from captionbench.api.stored.source import Source
+from captionbench.api.stored.source import Source, StoredLog
 from captionbench.harness.errors import InputError
 from captionbench.harness.progress import Progress, silent
 from captionbench.harness.reference import Reference
@@ -109,7 +109,7 @@ def _stored_runs(folders: list[RunFolder]) -> Source:
     for (one, folder), (other, again) in combinations(runs, 2):
         if one == other and (one.id or folder.path.samefile(again.path)):
             raise InputError(f"{again.path}: is the same run as {folder.path}; give each run once")
-    logs = [(0.0, first.records)]
+    logs = [(0.0, StoredLog(first))]
     for other, folder in later:
         unlike = _unlike(info, other) or ("clips" if _played(folder) != references else "")
         if unlike:
@@ -117,7 +117,7 @@ def _stored_runs(folders: list[RunFolder]) -> Source:
                 f"{folder.path}: its {unlike} differ from those of {first.path}, so the two cannot "
                 "be merged; `captionbench compare` sets unlike runs side by side"
             )
-        logs.append(((_started(other, folder) - _started(info, first)), folder.records))
+        logs.append(((_started(other, folder) - _started(info, first)), StoredLog(folder)))
     if later:
         info = replace(
             info,

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from captionbench.api.stored.cores import fold_on_all_cores
 from captionbench.api.stored.history import read_history, runs_in
 from captionbench.api.stored.open import AS_STORED, PathLike, Rescoring, open_source
 from captionbench.api.stored.report_sample import LaneSample
@@ -112,7 +113,7 @@ def _write(
     sample = LaneSample(source.info)
     sampled = source.fold(on_clip, None if every_stream else sample.of)
     if summary is None:
-        summary = source.fold() if sample.notes else sampled
+        summary = fold_on_all_cores(source) if sample.notes else sampled
     summary = summary | {"notes": [*summary["notes"], *sample.notes]}
     checks = check_requirements(requirements, summary)
     findings = Findings(summary, checks, Result(summary).problems)

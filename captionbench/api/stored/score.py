@@ -5,6 +5,7 @@ from pathlib import Path
 
 import msgspec
 
+from captionbench.api.stored.cores import fold_on_all_cores
 from captionbench.api.stored.open import PathLike, Rescoring, open_source
 from captionbench.api.stored.result import Gate, Result
 from captionbench.harness.errors import InputError
@@ -57,7 +58,7 @@ def score(
     )
     source = open_source(*paths, rescoring=rescoring, progress=report)
     requirements = source.requirements(gate.require)
-    summary = source.fold()
+    summary = fold_on_all_cores(source)
     result = Result(summary, source.folder, check_requirements(requirements, summary), source)
     if gate.junit:
         write_junit(Path(gate.junit), result.checks, result.problems)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from captionbench.harness.reference import Reference
+from captionbench.harness.run.folder import RunFolder
 from captionbench.harness.run.info import RunInfo
 from captionbench.harness.run.records import Record
 from captionbench.harness.scoring.fold import Fold
@@ -14,6 +15,16 @@ from captionbench.harness.scoring.summary import SourceRemarks, Summary
 from captionbench.harness.scoring.verdicts import ClipVerdict
 
 Log = Callable[[], Iterable[Record]]
+
+
+@dataclass(frozen=True)
+class StoredLog:
+    """A `Log` that other processes can read too."""
+
+    folder: RunFolder
+
+    def __call__(self) -> Iterable[Record]:
+        return self.folder.records()
 
 
 @dataclass(frozen=True)

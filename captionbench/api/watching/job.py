@@ -11,14 +11,15 @@ from typing import Unpack
 
 from msgspec.structs import replace
 
+from captionbench.api.running.followed_log import LiveSinks
+from captionbench.api.running.following import Scored
 from captionbench.api.running.job import (
     check_junit,
     claimed_out,
     conclude,
     first_folder,
-    on_a_free_thread,
 )
-from captionbench.api.running.live_scoring import LiveScorer, LiveSinks, Scored
+from captionbench.api.running.live_scoring import LiveScorer
 from captionbench.api.running.run_json import describe_run, started_anew, store_inputs
 from captionbench.api.running.settings import playback_of, scoring_of
 from captionbench.api.running.workers import until_signalled
@@ -31,6 +32,7 @@ from captionbench.api.watching.second_recogniser import SecondRecogniser
 from captionbench.api.watching.studio import Studio, Watched
 from captionbench.harness.engine.clock import new_pacing_loop
 from captionbench.harness.engine.plan import Playback
+from captionbench.harness.engine.waiting import on_a_free_thread
 from captionbench.harness.errors import InputError
 from captionbench.harness.progress import Progress, silent
 from captionbench.harness.run.folder import RunFolder
