@@ -62,9 +62,10 @@ def test_live_lag_from_recent_speech_is_that_from_all_open_speech(monkeypatch, p
         for record in log:
             fold.feed(record)
             if isinstance(record, Tick):
-                yield fold.live()["e", "clean"]
+                state = fold.live()["e", "clean"]
+                yield state.caption_lag_s, state.caption_age_s, state.overdue_words
 
     from_recent = list(readings())
     monkeypatch.setattr(backlog, "bisect_left", lambda *_, **__: 0)
     assert from_recent == list(readings())
-    assert len({state.caption_lag_s for state in from_recent}) > 20
+    assert len({lag_s for lag_s, *_ in from_recent}) > 20
