@@ -162,8 +162,9 @@ class Link:
         if self._secrets:
             captions = [self._without_secrets(caption) for caption in captions]
         captions = self._changes.in_pieces(captions)
-        if not self._fits(sum(len(caption.text) for caption in captions)):
-            return
+        for caption in captions:
+            if not self._fits(len(caption.text)):
+                return
         try:
             self._log(CaptionsShown(self._arrived_at, self._stream, tuple(captions)))
         except UnicodeEncodeError:

@@ -72,18 +72,18 @@ class Conversation:
         for secret in self._own_secrets:
             kept = kept.replace(secret, b"***")
         self._listener.arrived(kept)
-        is_greeting = not self._session.ready
+        session = self._session
+        is_greeting = not session.ready
         try:
-            received = self._session.receive(message)
+            received = session.receive(message)
             if not (received or received is NO_CAPTION or is_greeting):
-                received = self._unread.examine(self._session.readable(message)) or ()
+                received = self._unread.examine(session.readable(message)) or ()
         except EndpointError as error:
             self._end(self._access.failure(str(error), error.kind))
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             cause = f"sent a malformed message ({error}): {message.decode(errors='replace')}"
             self._end(self._access.failure(cause, "malformed"))
         else:
-            session = self._session
             self._deliver(received)
             if session.warning:
                 self._deliver(Note("warning", session.warning))
@@ -91,9 +91,10 @@ class Conversation:
             if session.replies:
                 self._send(session.replies)
                 session.replies = ()
-            if session.ready:
+            if is_greeting and session.ready:
                 self._opened.set()
-            self._finish_if_due()
+            if session.finished or self._lingering:
+                self._finish_if_due()
 
     def _deliver(self, received: Received) -> None:
         if isinstance(received, Note):

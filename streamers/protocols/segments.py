@@ -21,8 +21,8 @@ def ending_turn(caption: Caption) -> Caption:
 
 
 def sole_speaker(words: Sequence[CaptionWord]) -> str | None:
-    speakers = {word.speaker for word in words}
-    return speakers.pop() if len(speakers) == 1 else None
+    speaker = words[0].speaker if words else None
+    return None if speaker is None or any(word.speaker != speaker for word in words) else speaker
 
 
 def words_after(words: Sequence[CaptionWord], until_s: float) -> tuple[CaptionWord, ...]:
@@ -76,11 +76,14 @@ class CountedSegments:
 
     def end_turn(self, until_s: float = inf) -> list[Caption]:
         """The turn ends with the last final that began before `until_s`, which is sent again."""
-        begun = [at for at, each in enumerate(self._finals) if _start_s(each) < until_s]
-        if not begun or self._finals[begun[-1]].end_of_turn:
+        finals = self._finals
+        at = len(finals) - 1
+        while at >= 0 and _start_s(finals[at]) >= until_s:
+            at -= 1
+        if at < 0 or finals[at].end_of_turn:
             return []
-        self._finals[begun[-1]] = ended = ending_turn(self._finals[begun[-1]])
-        return [ended]
+        finals[at] = ending_turn(finals[at])
+        return [finals[at]]
 
     def end_open_turn(self) -> list[Caption]:
         """The turn ends with the final that is still to come."""

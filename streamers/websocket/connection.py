@@ -45,7 +45,7 @@ class WebSocketConnection(SocketConversation):
         super().__init__(session, access, listener)
         self._websocket = websocket
         websocket.send_request(request)
-        self._response = bytearray()
+        self._response: bytearray | None = bytearray()  # until the handshake is done
         self._unparsed = 0  # `websockets` holds at most this many bytes of an unfinished frame
         self._fragments: bytearray | None = None
         self.on_full: Callable[[], None] | None = None
@@ -82,7 +82,7 @@ class WebSocketConnection(SocketConversation):
     def data_received(self, data: bytes) -> None:
         if self._over:
             return
-        if self._websocket.state is State.CONNECTING:
+        if self._response is not None:
             self._response += data
         elif not self._unparsed and self._fragments is None and (messages := whole_messages(data)):
             for message in messages:
@@ -132,8 +132,9 @@ class WebSocketConnection(SocketConversation):
             else:
                 self._end(self._access.refusal(response.status_code, body, headers=headers))
         elif not self._websocket.handshake_exc:
+            assert self._response
             self._unparsed -= self._response.index(_END_OF_HEADERS) + len(_END_OF_HEADERS)
-            self._response.clear()
+            self._response = None
             self._begin()
 
     def _handle_frame(self, frame: Frame) -> None:
