@@ -97,9 +97,12 @@ class Fold:
         return True
 
     def _feed(self, record: Record) -> None:
+        """The commonest records come first, since cases are tried in turn."""
         match record:
             case records.CaptionsShown():
                 self._stream(record).show(record)
+            case records.Transcribed():
+                self._transcribed(record)
             case records.RowsShown():
                 self._stream(record).show_rows(record)
             case records.Returned():
@@ -130,8 +133,6 @@ class Fold:
                 worker.was_playing = bool(worker.open_streams)
             case records.StoodStill(stream=str(name)) if name in self._streams:
                 self._streams[name][0].lane.leave_out(record.length_s)
-            case records.Transcribed():
-                self._transcribed(record)
             case records.WorkerStarted():
                 worker = self._workers[record.worker]
                 worker.now = worker.ticked_at = record.at

@@ -1,9 +1,9 @@
 """What tilts a run's figures, as far as its endpoints and references show it beforehand."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
-from captionbench.harness.reference import Reference
+from captionbench.harness.reference import Reference, Word
 from captionbench.harness.run.info import RunInfo
 from captionbench.harness.scoring.markup.summary import overlapping_turns
 
@@ -26,8 +26,8 @@ def setup_notes(info: RunInfo, references: Collection[Reference]) -> Iterator[st
                 "they arrive here. The delay reads low by as long as the sound is held up."
             )
     clips = {each.id: each for each in reversed(list(references))}.values()  # the clean ones
-    said = sum(len(each.words or ()) for each in clips)
-    at_once = sum(map(_words_over_another_speaker, clips))
+    timed = [each.words for each in clips if each.words]
+    said, at_once = sum(map(len, timed)), sum(map(_words_over_another_speaker, timed))
     # A transcript's turns may show it too, and then `markup_notes` has said so.
     if at_once > _MUCH_OVERLAP * said and not overlapping_turns(clips):
         yield (
@@ -36,9 +36,9 @@ def setup_notes(info: RunInfo, references: Collection[Reference]) -> Iterator[st
         )
 
 
-def _words_over_another_speaker(reference: Reference) -> int:
+def _words_over_another_speaker(words: Sequence[Word]) -> int:
     count, speaker, until = 0, None, -math.inf
-    for word in reference.words or ():
+    for word in words:
         if word.speaker and word.is_timed:
             count += word.speaker != speaker and word.start < until - _OVERLAP_S
             if word.end > until:

@@ -37,7 +37,7 @@ def known_fields(group_by: Iterable[str], references: Iterable[Reference]) -> tu
 
 class Grouping:
     def __init__(self, references: Collection[Reference], group_by: tuple[str, ...]) -> None:
-        fields = list(known_fields(group_by, references))
+        fields = list(known_fields(group_by, references) if group_by else ())
         if len({clip.dataset for clip in references}) > 1:
             fields.insert(0, "dataset")
         self._fields = [field for field in dict.fromkeys(fields) if field != "subset"]

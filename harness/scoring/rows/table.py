@@ -63,8 +63,8 @@ class Results:
         self._covers: defaultdict[tuple[str, str, Group | None], set[tuple[str, str | None]]]
         self._covers = defaultdict(set)
         for (condition, _), reference in references.items():
+            origin = reference.dataset, reference.subset
             for group in (None, *self._grouping.groups_of(reference)):
-                origin = reference.dataset, reference.subset
                 self._covers[condition, reference.speech, group].add(origin)
 
         conditions = dict.fromkeys([*info.conditions, *(name for name, _ in references)])
@@ -106,8 +106,9 @@ class Results:
         key = clip.endpoint, clip.condition, reference.speech
         self.rows[key].add_clip(clip)
         self.windows.add_clip(key, clip)
-        tallies = [self._group_rows[key][group] for group in self._grouping.groups_of(reference)]
-        for tally in tallies:
+        tallies = []
+        for group in self._grouping.groups_of(reference):
+            tallies.append(tally := self._group_rows[key][group])
             tally.add_words(clip.words)
             tally.add_clip(clip)
         return tallies

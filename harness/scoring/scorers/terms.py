@@ -24,8 +24,10 @@ _COUNTS = ("total", "hits", "unseen_total", "unseen_hits", "lenient_hits", "erro
 
 
 def score(clip: Captioned, settings: ScoringSettings) -> Score | None:
-    reference = spoken_part(clip.reference) if clip.reference.terms else clip.reference
+    reference = clip.reference
     is_control = reference.subset is not None and "control" in reference.subset.lower()
+    if reference.terms:
+        reference = spoken_part(reference)
     if not reference.terms and not is_control:
         return None
     language = bare_language(reference.language)
