@@ -1,9 +1,7 @@
 """The part of a leaderboard that shows what changed, with the sound to go with it."""
 
-import base64
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from captionbench.harness.plain_text import one_line
 from captionbench.harness.run.info import CLEAN
@@ -11,7 +9,7 @@ from captionbench.harness.scoring.differences.changed import HowMany, WhatChange
 from captionbench.harness.scoring.differences.passage import Marked, SideBySide
 from captionbench.sinks.comparison import change_tables
 from captionbench.sinks.comparison.model import Contrast
-from captionbench.sinks.html.replay import AUDIO_BYTES
+from captionbench.sinks.html.page_audio import PageAudio
 from captionbench.sinks.wording.table import Table
 
 _MARGIN_S = 0.4
@@ -46,37 +44,16 @@ class ChangesSection:
     lists: Sequence[tuple[Table, Sequence[Listenable | None]]]
 
 
-class PageAudio:
-    """Each file goes into the page once, for as long as there is room."""
-
-    def __init__(self) -> None:
-        self._numbers: dict[Path, int] = {}
-        self._room = AUDIO_BYTES
-
-    @property
-    def urls(self) -> list[str]:
-        encoded = (base64.b64encode(file.read_bytes()).decode() for file in self._numbers)
-        return [f"data:audio/ogg;base64,{each}" for each in encoded]
-
-    def sound(self, file: Path | None, passage: SideBySide, name: str) -> Listenable | None:
-        if file is None:
-            return None
-        if file not in self._numbers:
-            if (size := file.stat().st_size) > self._room:
-                return None
-            self._room -= size
-            self._numbers[file] = len(self._numbers)
-        if passage.is_whole or passage.start_s is None or passage.end_s is None:
-            return Listenable(self._numbers[file], 0, None, one_line(name))
-        start_s, end_s = max(passage.start_s - _MARGIN_S, 0), passage.end_s + _MARGIN_S
-        return Listenable(self._numbers[file], round(start_s, 2), round(end_s, 2), one_line(name))
-
-
 def changes_section(contrast: Contrast, figures: Table, audio: PageAudio) -> ChangesSection:
     changes = contrast.changes or WhatChanged([], [], [], HowMany(), HowMany(), HowMany())
 
     def sound(clip: str, passage: SideBySide, name: str) -> Listenable | None:
-        return audio.sound(contrast.audio.get(clip), passage, name)
+        if (number := audio.add(contrast.audio.get(clip))) is None:
+            return None
+        if passage.is_whole or passage.start_s is None or passage.end_s is None:
+            return Listenable(number, 0, None, one_line(name))
+        start_s, end_s = max(passage.start_s - _MARGIN_S, 0), passage.end_s + _MARGIN_S
+        return Listenable(number, round(start_s, 2), round(end_s, 2), one_line(name))
 
     # The critical values get their sound first.
     values = [sound(each.clip, each.passage, each.value) for each in changes.critical]

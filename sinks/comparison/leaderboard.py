@@ -11,12 +11,13 @@ from captionbench.harness.scoring.row_paths import figures, has_transcript, sett
 from captionbench.harness.scoring.scorers.accuracy import LEADING_WER
 from captionbench.harness.scoring.summary import Row
 from captionbench.sinks.comparison.change_tables import change_tables
-from captionbench.sinks.comparison.changes_section import PageAudio, changes_section
+from captionbench.sinks.comparison.changes_section import changes_section
 from captionbench.sinks.comparison.findings_page import write_findings
 from captionbench.sinks.comparison.model import Comparison, Contender, Contrast
 from captionbench.sinks.html.chart import Chart, axis, chart, label, series
 from captionbench.sinks.html.links import NO_REPORT, link_to
 from captionbench.sinks.html.page import Heading
+from captionbench.sinks.html.page_audio import PageAudio
 from captionbench.sinks.html.summary_charts import on_time_curve
 from captionbench.sinks.wording import summary_tables
 from captionbench.sinks.wording.difference_tables import difference_cells

@@ -1,10 +1,8 @@
 """Which excerpts and which audio a report has room for: the worst moments first."""
 
-import base64
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 from captionbench.harness.plain_text import clock, one_line, shortened
 from captionbench.harness.reference import Reference, Word
@@ -18,14 +16,14 @@ from captionbench.sinks.html.excerpts import (
     script_json,
 )
 from captionbench.sinks.html.incidents import IncidentPlaces
+from captionbench.sinks.html.page_audio import PageAudio
 from captionbench.sinks.sink import ReportSource
 from captionbench.sinks.wording.incidents import Listed
 from captionbench.sinks.wording.remarks import NOT_JUDGED
 from captionbench.sinks.wording.table import Table
 
-# With Plotly (2 MB) and the tables, a report stays under 20 MB.
+# With its audio, Plotly (2 MB) and the tables, a report stays under 20 MB.
 CAPTION_BYTES = 3 * 2**20
-AUDIO_BYTES = 7 * 2**20  # before Base64 adds a third
 MOST_EXCERPTS = 500
 _WORST_MOMENTS = 20
 _UNTIMED_CHARACTERS = 2_000
@@ -155,27 +153,18 @@ class ReplayCollector:
                 room -= size
         return chosen
 
-    def _audio(self, keys: list[Key]) -> tuple[list[str], dict[Key, int]]:
+    def _audio(self, keys: list[Key]) -> tuple[list[str], dict[Key, int | None]]:
         folder = self._source.folder
         if folder is None:
             return [], {}
         played = {(c.condition, c.reference.id): folder.audio_file(c) for c in folder.read_played()}
-        files: dict[Key, Path] = {}
+        audio, numbers = PageAudio(), {}
         for key in keys:
-            if kept := self._kept_sound(key):
-                files[key] = folder.path / kept.file
-            elif file := played.get((key[0], self._references[key[:2]].id)):
-                files[key] = file
-        numbers: dict[Path, int] = {}
-        room = AUDIO_BYTES
-        for file in dict.fromkeys(files.values()):
-            if file.is_file() and file.stat().st_size <= room:
-                numbers[file] = len(numbers)
-                room -= file.stat().st_size
-        urls = [
-            f"data:audio/ogg;base64,{base64.b64encode(f.read_bytes()).decode()}" for f in numbers
-        ]
-        return urls, {key: numbers[file] for key, file in files.items() if file in numbers}
+            kept, clip = self._kept_sound(key), self._references[key[:2]].id
+            numbers[key] = audio.add(
+                folder.path / kept.file if kept else played.get((key[0], clip))
+            )
+        return audio.urls, numbers
 
     def _kept_sound(self, key: Key) -> KeptSound | None:
         """Of a channel: the one with the excerpt's worst moment, or else with most of it."""

@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from captionbench.api.stored.report import rebuild_reports, write_reports
-from captionbench.sinks.html import replay
+from captionbench.sinks.html import page_audio, replay
 from tests.support.browser import PHONE, ZOOMED, chosen_clip, position, screen, seek
 from tests.support.logs import spoken
 from tests.support.pages import MARKUP
@@ -182,7 +182,7 @@ def test_the_one_wrong_word_in_a_clip_of_an_hour_is_found_and_played(show):
 
 def test_with_little_room_the_worst_moments_keep_their_audio(tmp_path, monkeypatch):
     run = stored_run(tmp_path / "run", clips(8), {"a": after(1, ["kelp"])}, audio=True)
-    monkeypatch.setattr(replay, "AUDIO_BYTES", next(run.glob("audio/*")).stat().st_size)
+    monkeypatch.setattr(page_audio, "AUDIO_BYTES", next(run.glob("audio/*")).stat().st_size)
     monkeypatch.setattr(replay, "MOST_EXCERPTS", 2)
     write_reports(run)
     text = (run / "report.html").read_text(encoding="utf-8")
