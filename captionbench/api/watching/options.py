@@ -5,11 +5,12 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self, TypedDict
+from typing import Any, Self
 
 from msgspec import Struct
 
 from captionbench.api.running.endpoints import by_label, options_for, split_label
+from captionbench.api.running.run_options import SharedOptions
 from captionbench.api.running.scenario import Scenario, read_scenario
 from captionbench.harness import limits
 from captionbench.harness.errors import InputError, unknown_choice
@@ -18,36 +19,13 @@ from captionbench.harness.options import read_keywords
 SECOND = "second"  # the label by which options reach the second recogniser
 
 _Path = str | os.PathLike[str]
-_Texts = str | Sequence[str]
-_Time = str | float
 
 
-class WatchOptions(TypedDict, total=False):
+class WatchOptions(SharedOptions, total=False):
     """Each is the flag of that name. None is the same as leaving it out."""
 
-    option: Mapping[str, Any] | _Texts | None
-    language: str | None
-    track: str | int | None
-    channel: str | int | None
-    programme_start: _Time | None
-    duration: _Time | None
+    programme_start: str | float | None
     second_recogniser: Any
-    require: _Texts | None
-    screen: str | None
-    reading_speed: float | None
-    window: _Time | None
-    out: _Path | None
-    junit: _Path | None
-    audio: bool | None
-    no_audio: bool | None
-    report: bool | None
-    no_report: bool | None
-    metrics_port: int | None
-    metrics_host: str | None
-    label: Mapping[str, str] | _Texts | None
-    tag: Mapping[str, str] | _Texts | None
-    service: bool | None
-    disk_budget: str | None
 
 
 class _NotOfARun(Struct, frozen=True):
