@@ -1,6 +1,7 @@
 """Text from users and endpoints, made fit to print."""
 
 import re
+from collections.abc import Sequence
 
 # Escape codes, and marks that reorder or hide what stands around them.
 _UNPRINTABLE = re.compile(
@@ -20,6 +21,11 @@ def one_line(text: str) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def some_of(names: Sequence[object], most: int = 5) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(map(str, names[:most])) + more
 
 
 def shortened(text: str, characters: int = 120) -> str:

@@ -2,9 +2,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from captionbench.cli.console import print_json, progress, results
+
 if TYPE_CHECKING:
     from captionbench.api.calibration.broadcast import BroadcastCalibration
     from captionbench.api.calibration.calibrate import Calibration
+    from captionbench.api.calibration.outcome import CalibrationOutcome
     from captionbench.api.calibration.webrtc import TransportCost
 
 _FORMATS = {
@@ -38,7 +41,6 @@ def command(
 ) -> None:
     """Check on this machine that captionbench measures what was planted. Takes under a minute."""
     from captionbench.api.calibration.calibrate import calibrate
-    from captionbench.cli.console import print_json, progress
     from captionbench.harness.errors import InputError
     from captionbench.harness.options import read_seconds
 
@@ -63,8 +65,6 @@ def command(
 def print_calibration(calibration: "Calibration") -> None:
     from rich.table import Column, Table
 
-    from captionbench.cli.console import results
-
     parts = Table("Mean delay of a word", Column(justify="right"), box=None, pad_edge=False)
     for name, ms in calibration.delay_ms.items():
         parts.add_row(_PARTS[name], _FORMATS["ms"].format(ms))
@@ -74,7 +74,6 @@ def print_calibration(calibration: "Calibration") -> None:
 
 
 def print_broadcast_calibration(calibration: "BroadcastCalibration") -> None:
-    from captionbench.cli.console import results
 
     if (median := calibration.sending_floor_ms["p50"]) is not None:
         results.print(
@@ -87,12 +86,9 @@ def print_broadcast_calibration(calibration: "BroadcastCalibration") -> None:
     _print_checks(calibration, scale, "Close other programs.")
 
 
-def _print_checks(
-    calibration: "Calibration | BroadcastCalibration", scale: str, advice: str
-) -> None:
+def _print_checks(calibration: "CalibrationOutcome", scale: str, advice: str) -> None:
     from rich.table import Column, Table
 
-    from captionbench.cli.console import results
     from captionbench.harness.plain_text import printable
 
     figures = [Column(title, justify="right") for title in ("planted", "measured", "allowed")]
@@ -118,8 +114,6 @@ def _print_checks(
 
 def print_transport_cost(cost: "TransportCost") -> None:
     from rich.table import Column, Table
-
-    from captionbench.cli.console import results
 
     columns = [Column(title, justify="right") for title in ("WebSocket", "WebRTC")]
     parts = Table("Mean delay of a word", *columns, box=None, pad_edge=False)

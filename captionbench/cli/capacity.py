@@ -3,7 +3,7 @@ from typing import Annotated, Any
 import typer
 
 from captionbench.cli.console import progress
-from captionbench.cli.findings import show_finding
+from captionbench.cli.outcome import end_with_curve
 from captionbench.cli.run_flags import UNATTENDED, AsJson, ScenarioArgument, with_run_flags
 
 
@@ -26,4 +26,4 @@ def command(
     from captionbench.api.running.job import Job
     from captionbench.api.search.capacity import find_capacity
 
-    show_finding(find_capacity(Job.read(scenario, flags, progress), fewest, most), as_json)
+    end_with_curve(find_capacity(Job.read(scenario, flags, progress), fewest, most), as_json)

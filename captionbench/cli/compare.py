@@ -5,7 +5,7 @@ import typer
 
 from captionbench.cli.console import print_json, progress, results
 from captionbench.cli.outcome import explain_status
-from captionbench.cli.run_flags import AsJson, Texts
+from captionbench.cli.run_flags import AsJson, JunitFile, Texts
 from captionbench.cli.score_flags import with_comparing_flags
 
 
@@ -21,10 +21,7 @@ def command(
         Texts,
         typer.Option(metavar="EXPR", help='Exit 1 unless it holds: "wer <= baseline + 1%".'),
     ] = None,
-    junit: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Write the requirements' outcomes as JUnit XML."),
-    ] = None,
+    junit: JunitFile = None,
     normaliser: Annotated[
         str | None, typer.Option(metavar="NAME", help="Score every run under this one.")
     ] = None,

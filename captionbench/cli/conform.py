@@ -3,6 +3,8 @@ from typing import Annotated
 
 import typer
 
+from captionbench.cli.console import print_line, progress
+
 
 def command(
     endpoint: Annotated[
@@ -19,14 +21,12 @@ def command(
 ) -> None:
     """Check that an endpoint or plugin passes its captions on correctly."""
     from captionbench.api.conform import conform
-    from captionbench.cli.console import progress, results
-    from captionbench.harness.plain_text import printable
     from captionbench.streamers.conformance.suite import Finding
 
     def show(finding: Finding) -> None:
         verdict = "pass" if finding.passed else "FAIL"
-        line = f"{verdict}  {finding.check:<14}{printable(finding.detail)}"
-        results.print(line, style=None if finding.passed else "red", soft_wrap=True)
+        line = f"{verdict}  {finding.check:<14}{finding.detail}"
+        print_line(line, None if finding.passed else "red")
 
     findings = conform(
         endpoint, data=data, option=option, language=language, progress=progress, on_finding=show

@@ -23,6 +23,11 @@ def progress(step: str) -> None:
         messages.print(printable(step), style="dim")
 
 
+def print_line(line: str, style: str | None = None) -> None:
+    """It may hold names or captions, and is never wrapped."""
+    results.print(printable(line), style=style, soft_wrap=True)
+
+
 def print_json(value: object) -> None:
     from captionbench.harness.run.folder import to_json
 

@@ -3,8 +3,7 @@ from typing import Annotated
 
 import typer
 
-from captionbench.cli.console import print_json, results
-from captionbench.harness.plain_text import printable
+from captionbench.cli.console import print_json, print_line, results
 
 _SHARED = {"id": "same id as", "text": "same text as", "passage": "its text is inside"}
 
@@ -23,7 +22,7 @@ def command(
     else:
         for overlap in found.overlaps:
             line = f"{overlap.clip}: {_SHARED[overlap.shared]} {overlap.training}"
-            results.print(printable(line), soft_wrap=True)
+            print_line(line)
         results.print(
             f"{found.contaminated_clips:,} of {found.test_clips:,} test clips overlap with "
             f"{found.training_clips:,} training clips"

@@ -3,6 +3,8 @@ from typing import Annotated
 
 import typer
 
+from captionbench.cli.console import progress
+
 
 def command(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write them.")],
@@ -19,7 +21,6 @@ def command(
 ) -> None:
     """Write Grafana dashboards, Prometheus rules and a compose file that starts a soak."""
     from captionbench.api.dashboards import write_dashboards
-    from captionbench.cli.console import progress
     from captionbench.dashboards.rules import Budget
     from captionbench.harness.options import read_seconds, read_share
     from captionbench.harness.plain_text import printable

@@ -3,8 +3,7 @@ from typing import Annotated
 
 import typer
 
-from captionbench.cli.console import progress, results
-from captionbench.harness.plain_text import printable
+from captionbench.cli.console import print_line, progress
 
 
 def command(
@@ -21,7 +20,7 @@ def command(
     """Write a signed file of a run's aggregates, with no audio, transcript, path or URL."""
     from captionbench.api.stored.audit import export
 
-    results.print(printable(str(export(run, key, out, attestation))), soft_wrap=True)
+    print_line(str(export(run, key, out, attestation)))
     progress(
         "It is plain JSON: read it before you send it. Its only words of yours are the labels."
     )

@@ -3,8 +3,7 @@ from typing import Annotated
 
 import typer
 
-from captionbench.cli.console import results
-from captionbench.harness.plain_text import printable
+from captionbench.cli.console import print_line
 
 
 def command(
@@ -18,5 +17,5 @@ def command(
 
     frozen = freeze(data, update=update)
     for name in frozen.changed:
-        results.print(printable(f"accepted: {name}"), soft_wrap=True)
-    results.print(printable(f"{frozen.lock}: {frozen.files} files frozen"), soft_wrap=True)
+        print_line(f"accepted: {name}")
+    print_line(f"{frozen.lock}: {frozen.files} files frozen")

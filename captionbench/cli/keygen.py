@@ -3,8 +3,7 @@ from typing import Annotated
 
 import typer
 
-from captionbench.cli.console import results
-from captionbench.harness.plain_text import printable
+from captionbench.cli.console import print_line
 
 
 def command(
@@ -20,4 +19,4 @@ def command(
         f"Private key, to keep: {file}",
         f"Public key, to hand over: {public_key_file(file)} (fingerprint {fingerprint[:16]})",
     ):
-        results.print(printable(line), soft_wrap=True)
+        print_line(line)

@@ -3,7 +3,7 @@ from typing import Annotated, Any
 
 import typer
 
-from captionbench.cli.console import results
+from captionbench.cli.console import print_line, results
 from captionbench.cli.run_flags import flags_named, with_flags
 from captionbench.harness.plain_text import printable
 
@@ -55,5 +55,5 @@ def _print_dataset(data: str, **options: Any) -> None:
         results.print(printable(line), no_wrap=True, overflow="ellipsis")
     results.print()
     for label, text in contents.overview():
-        results.print(printable(f"{label}: {text}"), soft_wrap=True)
+        print_line(f"{label}: {text}")
     raise typer.Exit(2 if contents.problems else 0)

@@ -3,11 +3,11 @@ from typing import Annotated, Any
 
 import typer
 
-from captionbench.cli.console import progress, results
+from captionbench.cli.console import print_line, progress
 from captionbench.cli.run_flags import Texts
 from captionbench.cli.score_flags import with_reading_flags
 from captionbench.harness.errors import InputError
-from captionbench.harness.plain_text import counted, printable
+from captionbench.harness.plain_text import counted
 
 
 def _option(name: str, value: str, text: str, **more: Any) -> Any:
@@ -54,7 +54,7 @@ def command(
     else:
         lines = _total(paths[0])
     for line in lines:
-        results.print(printable(line), soft_wrap=True)
+        print_line(line)
 
 
 def _given(**options: Any) -> dict[str, Any]:

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from captionbench.cli.console import results
+from captionbench.cli.console import print_line, results
 from captionbench.harness.plain_text import printable
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def _good_take(microphone: "SoundDevice") -> "Take | None":
         with recording(microphone) as take:
             _ask("Recording. Enter to stop")
         if warnings := take.warnings:
-            results.print(f"Warning: {'; '.join(warnings)}.", style="yellow", soft_wrap=True)
+            print_line(f"Warning: {'; '.join(warnings)}.", "yellow")
             answer = _ask("Enter to retake, k to keep it anyway, s to skip") or "r"
         else:
             answer = _ask("Enter to keep, r to retake, s to skip") or "k"

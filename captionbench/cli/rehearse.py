@@ -2,10 +2,9 @@ from typing import Annotated
 
 import typer
 
-from captionbench.cli.console import progress, results
+from captionbench.cli.console import print_line, progress, results
 from captionbench.cli.run_flags import Texts
 from captionbench.cli.verify import print_findings
-from captionbench.harness.plain_text import printable
 
 
 def command(
@@ -26,5 +25,5 @@ def command(
     print_summary(results, done.result.summary)
     results.print()
     print_findings(done.verification.findings)
-    results.print(printable(f"All that would leave is {done.export_file}"), soft_wrap=True)
+    print_line(f"All that would leave is {done.export_file}")
     raise typer.Exit(done.result.exit_status or int(not done.verification.passed))

@@ -3,9 +3,8 @@ from typing import Annotated, Any
 
 import typer
 
-from captionbench.cli.console import progress, results
+from captionbench.cli.console import print_line, progress
 from captionbench.cli.run_flags import flags_named, with_flags
-from captionbench.harness.plain_text import printable
 
 
 @with_flags(flags_named("track", "channel"))
@@ -31,4 +30,4 @@ def command(
     flags = {"data": data, "stress": stress, "clip": clip, "subset": subset, **sound}
     for made in render(scenario, out=out, progress=progress, language=language, seed=seed, **flags):
         line = f"{made.folder}: {counted(made.clips, 'clip')}, {made.condition}"
-        results.print(printable(line), soft_wrap=True)
+        print_line(line)

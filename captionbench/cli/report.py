@@ -3,10 +3,9 @@ from typing import Annotated, Any
 
 import typer
 
-from captionbench.cli.console import progress, results
+from captionbench.cli.console import print_line, progress
 from captionbench.cli.run_flags import Texts
 from captionbench.cli.score_flags import with_rescoring_flags
-from captionbench.harness.plain_text import printable
 
 
 @with_rescoring_flags
@@ -45,4 +44,4 @@ def command(
         progress=progress,
     )
     for path in written:
-        results.print(printable(str(path)), soft_wrap=True)
+        print_line(str(path))

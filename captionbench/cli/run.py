@@ -1,9 +1,7 @@
 from typing import Any
 
-import typer
-
 from captionbench.cli.console import progress
-from captionbench.cli.outcome import show_result
+from captionbench.cli.outcome import end_with
 from captionbench.cli.run_flags import AsJson, ScenarioArgument, with_run_flags
 
 
@@ -19,7 +17,4 @@ def command(
     """
     from captionbench.api.running.job import Job
 
-    result = Job.read(scenario, flags, progress).run()
-    show_result(result, as_json)
-    progress(f"The run is in {result.folder}")
-    raise typer.Exit(result.exit_status)
+    end_with(Job.read(scenario, flags, progress).run(), as_json)

@@ -72,6 +72,9 @@ FLAGS: tuple[Flag, ...] = (
 UNATTENDED = ("service", "disk-budget", "probe")
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the results as JSON.")]
+JunitFile = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Write the requirements' outcomes as JUnit XML.")
+]
 ScenarioArgument = Annotated[
     str | None,
     typer.Argument(metavar="SCENARIO", help="A TOML file of these options, or a built-in suite."),

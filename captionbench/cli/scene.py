@@ -3,8 +3,7 @@ from typing import Annotated
 
 import typer
 
-from captionbench.cli.console import progress, results
-from captionbench.harness.plain_text import printable
+from captionbench.cli.console import print_line, progress
 
 
 def command(
@@ -28,6 +27,4 @@ def command(
 
     built = scene(script, out=out, seed=seed, voices=voice or (), progress=progress)
     state = "already built" if built.reused else "built"
-    results.print(
-        printable(f"{built.folder}: {counted(built.clips, 'clip')}, {state}"), soft_wrap=True
-    )
+    print_line(f"{built.folder}: {counted(built.clips, 'clip')}, {state}")

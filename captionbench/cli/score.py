@@ -7,7 +7,7 @@ import typer
 
 from captionbench.cli.console import progress
 from captionbench.cli.outcome import show_result
-from captionbench.cli.run_flags import AsJson, Texts
+from captionbench.cli.run_flags import AsJson, JunitFile, Texts
 from captionbench.cli.score_flags import with_rescoring_flags
 
 
@@ -23,10 +23,7 @@ def command(
     require: Annotated[
         Texts, typer.Option(metavar="EXPR", help='Exit 1 unless it holds: "wer < 8%".')
     ] = None,
-    junit: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Write the requirements' outcomes as JUnit XML."),
-    ] = None,
+    junit: JunitFile = None,
     clips: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Write each clip's figures and errors as JSON Lines."),

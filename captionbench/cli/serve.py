@@ -3,6 +3,7 @@ from typing import Annotated, Any
 
 import typer
 
+from captionbench.cli.console import progress
 from captionbench.cli.run_flags import flags_named, with_flags
 
 
@@ -52,7 +53,6 @@ def command(
     """Offer a local model, or the planted endpoint, over the Deepgram protocol or RTMP."""
     from captionbench.api.running.scenario import read_assignment
     from captionbench.api.serve import AsCaptioner, serve
-    from captionbench.cli.console import progress
     from captionbench.harness.errors import InputError
     from captionbench.harness.options import read_seconds
     from captionbench.streamers.broadcast.ingest import Ingest

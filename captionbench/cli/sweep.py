@@ -3,7 +3,7 @@ from typing import Annotated, Any
 import typer
 
 from captionbench.cli.console import progress
-from captionbench.cli.findings import show_finding
+from captionbench.cli.outcome import end_with_curve
 from captionbench.cli.run_flags import UNATTENDED, AsJson, ScenarioArgument, with_run_flags
 
 
@@ -25,4 +25,4 @@ def command(
     from captionbench.api.running.job import Job
     from captionbench.api.search.sweep import sweep
 
-    show_finding(sweep(Job.read(scenario, flags, progress), vary, refine), as_json)
+    end_with_curve(sweep(Job.read(scenario, flags, progress), vary, refine), as_json)

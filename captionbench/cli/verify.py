@@ -4,8 +4,7 @@ from typing import Annotated
 
 import typer
 
-from captionbench.cli.console import results
-from captionbench.harness.plain_text import printable
+from captionbench.cli.console import print_line
 
 
 def command(
@@ -35,5 +34,4 @@ def command(
 
 def print_findings(findings: Iterable[tuple[bool, str]]) -> None:
     for held, finding in findings:
-        line = printable(f"{'PASS' if held else 'FAIL'} {finding}")
-        results.print(line, style=None if held else "bold red", soft_wrap=True)
+        print_line(f"{'PASS' if held else 'FAIL'} {finding}", None if held else "bold red")

@@ -3,7 +3,7 @@ from typing import Annotated, Any
 import typer
 
 from captionbench.cli.console import progress
-from captionbench.cli.outcome import show_result
+from captionbench.cli.outcome import end_with
 from captionbench.cli.run_flags import AsJson, Flag, Texts, flags_named, with_flags
 
 _OWN: tuple[Flag, ...] = (
@@ -35,7 +35,4 @@ def command(sources: Sources, as_json: AsJson = False, **flags: Any) -> None:
     from captionbench.api.watching.job import WatchJob
     from captionbench.api.watching.options import WatchPlan
 
-    result = WatchJob(WatchPlan.read(sources, flags), progress).run()
-    show_result(result, as_json)
-    progress(f"The run is in {result.folder}")
-    raise typer.Exit(result.exit_status)
+    end_with(WatchJob(WatchPlan.read(sources, flags), progress).run(), as_json)

@@ -1,6 +1,6 @@
 """Figures of a result row by dotted path, such as `latency_ms.settled.p95`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from captionbench.harness.scoring.figures import Figures, Unit
@@ -14,6 +14,10 @@ def overall_rows(summary: Summary) -> list[Row]:
 
 def has_transcript(row: Mapping[str, Any]) -> bool:
     return row.get("basis") != "no transcript"
+
+
+def failed_streams(rows: Iterable[Mapping[str, Any]]) -> int:
+    return sum(row["streams"]["failed"] for row in rows)
 
 
 def identity(row: Row) -> Figures:

@@ -10,7 +10,8 @@ from collections.abc import Callable, Sequence
 from msgspec.structs import replace
 
 from captionbench.harness.errors import InputError
-from captionbench.scenarios.datasets.found import composed, some_of
+from captionbench.harness.plain_text import some_of
+from captionbench.scenarios.datasets.found import composed
 from captionbench.scenarios.datasets.text_columns import letters
 from captionbench.scenarios.tables import TableRow
 

@@ -8,9 +8,10 @@ from pathlib import Path
 from captionbench.harness.clip import Clip
 from captionbench.harness.errors import InputError
 from captionbench.harness.machine.audio_files import AUDIO_SUFFIXES
+from captionbench.harness.plain_text import some_of
 from captionbench.harness.scoring.markup.summary import markup_notes
 from captionbench.scenarios.datasets.audio_folders import exists
-from captionbench.scenarios.datasets.found import Found, composed, some_of
+from captionbench.scenarios.datasets.found import Found, composed
 from captionbench.scenarios.datasets.frozen import check_frozen, read_lock
 from captionbench.scenarios.datasets.loading import (
     dataset_name,

@@ -10,8 +10,6 @@ from msgspec import Struct
 from captionbench.harness.reference import Reference
 from captionbench.scenarios.datasets.row_parts import Bounds
 
-_NAMED = 5
-
 
 class Entry(Struct, frozen=True, gc=False):
     place: str  # the file, and the line if there is one
@@ -54,8 +52,3 @@ def files_under(folder: Path) -> list[Path]:
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__")))
         files += (Path(parent, name) for name in names if not name.startswith((".", "~$")))
     return sorted(files)
-
-
-def some_of(names: Sequence[object]) -> str:
-    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
-    return ", ".join(map(str, names[:_NAMED])) + more

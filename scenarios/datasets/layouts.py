@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from captionbench.harness.errors import InputError
 from captionbench.harness.machine.audio_files import AUDIO_SUFFIXES
+from captionbench.harness.plain_text import some_of
 from captionbench.scenarios.datasets import corpora, pairs
 from captionbench.scenarios.datasets.audio_folders import (
     AUDIO_FOLDERS,
@@ -17,7 +18,7 @@ from captionbench.scenarios.datasets.audio_folders import (
     with_audio_files,
 )
 from captionbench.scenarios.datasets.command_corpora import read_command_corpus
-from captionbench.scenarios.datasets.found import Entry, Found, files_under, some_of
+from captionbench.scenarios.datasets.found import Entry, Found, files_under
 from captionbench.scenarios.datasets.id_lines import is_a_list, rows_with_ids
 from captionbench.scenarios.datasets.manifests import entries_of, read_manifests
 from captionbench.scenarios.datasets.marked_up import marked_up

@@ -12,10 +12,11 @@ from captionbench.harness.clip import Clip, Dataset
 from captionbench.harness.errors import InputError, unknown_choice
 from captionbench.harness.machine.audio_files import content_key
 from captionbench.harness.machine.cache import cache_folder
+from captionbench.harness.plain_text import some_of
 from captionbench.harness.reference import Reference
 from captionbench.scenarios.datasets.audio_folders import AudioSource, exists
 from captionbench.scenarios.datasets.cuts import Cuts
-from captionbench.scenarios.datasets.found import Entry, Found, some_of
+from captionbench.scenarios.datasets.found import Entry, Found
 from captionbench.scenarios.datasets.frozen import check_frozen
 from captionbench.scenarios.datasets.layouts import find
 from captionbench.scenarios.datasets.manifests import language_code

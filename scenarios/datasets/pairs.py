@@ -11,9 +11,10 @@ from msgspec.structs import replace
 from captionbench.harness.errors import InputError
 from captionbench.harness.machine.audio_files import AUDIO_SUFFIXES
 from captionbench.harness.machine.text_files import read_text
+from captionbench.harness.plain_text import some_of
 from captionbench.harness.reference import Reference, Word, bare_language
 from captionbench.scenarios.datasets.ctm import read_ctm
-from captionbench.scenarios.datasets.found import Entry, Found, composed, some_of
+from captionbench.scenarios.datasets.found import Entry, Found, composed
 from captionbench.scenarios.datasets.frozen import read_lock
 from captionbench.scenarios.datasets.manifests import language_code
 from captionbench.scenarios.datasets.supplied_times import with_supplied_words

@@ -11,8 +11,9 @@ from captionbench.harness.clip import Clip
 from captionbench.harness.errors import InputError
 from captionbench.harness.machine.audio_files import AudioFile, Excerpt, Survey
 from captionbench.harness.machine.cache import remembered
+from captionbench.harness.plain_text import some_of
 from captionbench.scenarios.datasets.cuts import Cuts
-from captionbench.scenarios.datasets.found import Entry, some_of
+from captionbench.scenarios.datasets.found import Entry
 from captionbench.scenarios.datasets.row_parts import read_channel
 from captionbench.scenarios.datasets.supplied_times import check_within
 

@@ -11,7 +11,7 @@ import msgspec
 from captionbench.harness.clip import Clip, Dataset
 from captionbench.harness.errors import InputError, unknown_choice
 from captionbench.harness.machine.audio_files import AudioFile, Excerpt
-from captionbench.scenarios.datasets.found import some_of
+from captionbench.harness.plain_text import some_of
 from captionbench.scenarios.datasets.loading import fingerprint
 from captionbench.scenarios.datasets.selectors import Selectors
 

@@ -7,10 +7,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from captionbench.harness.errors import InputError
+from captionbench.harness.plain_text import some_of
 from captionbench.harness.reference import Reference, Word
 from captionbench.harness.scoring.markup.references import as_written
 from captionbench.scenarios.datasets.ctm import read_ctm
-from captionbench.scenarios.datasets.found import Entry, Found, composed, some_of
+from captionbench.scenarios.datasets.found import Entry, Found, composed
 from captionbench.scenarios.datasets.frozen import lock_key, read_lock
 from captionbench.scenarios.datasets.supplied_times import likeness, with_supplied_words
 from captionbench.scenarios.datasets.textgrid import read_textgrid

@@ -10,10 +10,11 @@ import msgspec
 from msgspec.structs import replace
 
 from captionbench.harness.errors import InputError
+from captionbench.harness.plain_text import some_of
 from captionbench.harness.progress import Progress
 from captionbench.harness.reference import Reference, Turn, bare_language
 from captionbench.harness.scoring.text.labels import labels_in
-from captionbench.scenarios.datasets.found import Entry, some_of
+from captionbench.scenarios.datasets.found import Entry
 from captionbench.scenarios.datasets.loading import find_references
 from captionbench.scenarios.scenes.reading_aloud import read_aloud
 from captionbench.scenarios.scenes.sounds import SOUNDS

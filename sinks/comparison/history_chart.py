@@ -19,12 +19,12 @@ _LEAST_SPAN = {"share": 0.04, "ms": 0.2}
 
 def history_chart(
     figure: Figure,
-    courses: Sequence[FigureLine],
+    lines: Sequence[FigureLine],
     endpoints: Sequence[str],
     links: Mapping[str, str],
 ) -> Chart:
     """`endpoints` gives each its colour."""
-    unit, drawn = unit_of(figure.path), courses[:_ENDPOINTS]
+    unit, drawn = unit_of(figure.path), lines[:_ENDPOINTS]
     scale = 0.001 if unit == "ms" else 1
     changed = {
         each.dots[s.at].run.started: each.dots[s.at].run for each in drawn for s in each.steps
@@ -51,8 +51,8 @@ def history_chart(
     description += " A dotted line marks a clear change." * bool(changed)
     if any(dot.estimate.interval is None for each in drawn for dot in each.dots):
         description += " A run with no bar has too few clips or windows for an interval."
-    if len(courses) > len(drawn):
-        description += f" The first {len(drawn)} of {len(courses)} endpoints are drawn."
+    if len(lines) > len(drawn):
+        description += f" The first {len(drawn)} of {len(lines)} endpoints are drawn."
     return chart(
         figure.label or figure.path,
         description,
@@ -70,13 +70,13 @@ def history_chart(
     )
 
 
-def _trace(number: int, course: FigureLine, scale: float, links: Mapping[str, str]) -> Trace:
-    found = [dot.estimate for dot in course.dots]
+def _trace(number: int, line: FigureLine, scale: float, links: Mapping[str, str]) -> Trace:
+    found = [dot.estimate for dot in line.dots]
     is_crowded = len(found) > _CROWDED_DOTS
     return series(
         number,
-        course.endpoint,
-        [_time(dot.run) for dot in course.dots],
+        line.endpoint,
+        [_time(dot.run) for dot in line.dots],
         [each.value * scale for each in found],
         marker={"size": 4 if is_crowded else 7},
         error_y={
@@ -87,9 +87,9 @@ def _trace(number: int, course: FigureLine, scale: float, links: Mapping[str, st
             "thickness": 0.5 if is_crowded else 1.2,
             "width": 0 if is_crowded else 3,
         },
-        hovertext=[_hover(dot, course.path) for dot in course.dots],
+        hovertext=[_hover(dot, line.path) for dot in line.dots],
         hoverinfo="text+name",
-        customdata=[links[dot.run.name] for dot in course.dots],
+        customdata=[links[dot.run.name] for dot in line.dots],
     )
 
 

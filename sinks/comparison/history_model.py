@@ -39,11 +39,11 @@ class RunSeries:
     """Runs that measured the same thing in the same way."""
 
     aspects: Mapping[str, str]
-    courses: Sequence[FigureLine]
+    lines: Sequence[FigureLine]
 
     @property
     def runs(self) -> list[PastRun]:
-        named = {dot.run.name: dot.run for course in self.courses for dot in course.dots}
+        named = {dot.run.name: dot.run for line in self.lines for dot in line.dots}
         return sorted(named.values(), key=lambda run: (run.started, run.name))
 
 
@@ -55,8 +55,8 @@ class RunHistory:
 
     def steps(self) -> Iterator[tuple[RunSeries, FigureLine, ClearChange]]:
         for series in self.series:
-            for course in series.courses:
-                yield from ((series, course, step) for step in course.steps)
+            for line in series.lines:
+                yield from ((series, line, step) for step in line.steps)
 
     def as_json(self) -> Figures:
         return {
@@ -71,23 +71,23 @@ class RunHistory:
                 for run in self.runs
             ],
             "series": [
-                {"shared": each.aspects, "figures": list(map(_as_json, each.courses))}
+                {"shared": each.aspects, "figures": list(map(_as_json, each.lines))}
                 for each in self.series
             ],
         }
 
 
-def _as_json(course: FigureLine) -> Figures:
+def _as_json(line: FigureLine) -> Figures:
     return {
-        "endpoint": course.endpoint,
-        "figure": course.path,
+        "endpoint": line.endpoint,
+        "figure": line.path,
         "points": [
             {"run": run.name, "value": found.value, "low": low, "high": high}
-            for run, found in course.dots
+            for run, found in line.dots
             for low, high in [found.interval or (None, None)]
         ],
         "changes": [
-            {"run": course.dots[step.at].run.name, "before": step.before, "after": step.after}
-            for step in course.steps
+            {"run": line.dots[step.at].run.name, "before": step.before, "after": step.after}
+            for step in line.steps
         ],
     }

@@ -85,7 +85,7 @@ def _heading(history: RunHistory) -> Heading:
         badges.append(Badge("warn", f"! {kinds} kinds of run, shown apart"))
     if changes := _latest_first(history):
         return Heading(*_latest_change(history, changes), about, badges)
-    longest = max((len(c.dots) for each in history.series for c in each.courses), default=0)
+    longest = max((len(c.dots) for each in history.series for c in each.lines), default=0)
     if longest < LEAST_RUNS:
         lead = f"It takes {LEAST_RUNS} of one endpoint that were measured in the same way."
         return Heading("Too few runs to tell a change from chance", lead, about, badges)
@@ -109,25 +109,25 @@ def _latest_first(history: RunHistory) -> list[tuple[RunSeries, FigureLine, Clea
 def _latest_change(
     history: RunHistory, changes: Sequence[tuple[RunSeries, FigureLine, ClearChange]]
 ) -> tuple[str, str]:
-    series, course, step = changes[0]
-    run, verdict, unit = course.dots[step.at].run, _verdict(course, step), unit_of(course.path)
+    series, line, step = changes[0]
+    run, verdict, unit = line.dots[step.at].run, _verdict(line, step), unit_of(line.path)
     labels = [
         _FIGURES[other.path].label or ""
         for its_series, other, its_step in changes
         if its_series is series
-        and (other.endpoint, other.dots[its_step.at].run) == (course.endpoint, run)
+        and (other.endpoint, other.dots[its_step.at].run) == (line.endpoint, run)
         and _verdict(other, its_step) == verdict
     ]
     which = f" ({name})" if (name := _name(history, series)) else ""
     return (
-        f"{course.endpoint} got {verdict} with {shortened(called(run), 60)}",
+        f"{line.endpoint} got {verdict} with {shortened(called(run), 60)}",
         f"{listed(labels)} changed with the run of {date_in_words(run.started)} UTC{which}. "
         f"{labels[0]} went from {written(step.before, unit)} to {written(step.after, unit)}.",
     )
 
 
-def _verdict(course: FigureLine, step: ClearChange) -> str:
-    is_better = (step.after > step.before) == (_FIGURES[course.path].better == "higher")
+def _verdict(line: FigureLine, step: ClearChange) -> str:
+    is_better = (step.after > step.before) == (_FIGURES[line.path].better == "higher")
     return "better" if is_better else "worse"
 
 
@@ -144,7 +144,7 @@ def _shown(series: RunSeries) -> dict[str, Figure]:
     """WER is left out where it only repeats spoken WER."""
 
     def values(path: str) -> list[float]:
-        return [d.estimate.value for each in series.courses if each.path == path for d in each.dots]
+        return [d.estimate.value for each in series.lines if each.path == path for d in each.dots]
 
     repeated = "accuracy.wer" if values("accuracy.wer") == values(LEADING_WER) else None
     return {path: each for path, each in _FIGURES.items() if path != repeated and values(path)}
@@ -164,16 +164,16 @@ def _linked(table: Table, runs: Sequence[PastRun], links: Mapping[str, str]) -> 
 
 
 def _changes(history: RunHistory, links: Mapping[str, str]) -> Table:
-    several = len({each.endpoint for series in history.series for each in series.courses}) > 1
+    several = len({each.endpoint for series in history.series for each in series.lines}) > 1
     runs, rows = [], []
-    for series, course, step in _latest_first(history):
-        runs.append(run := course.dots[step.at].run)
-        unit = unit_of(course.path)
+    for series, line, step in _latest_first(history):
+        runs.append(run := line.dots[step.at].run)
+        unit = unit_of(line.path)
         words = _named(run) | {
-            "Endpoint": course.endpoint * several,
+            "Endpoint": line.endpoint * several,
             "In": _name(history, series),
-            "Figure": _FIGURES[course.path].label or "",
-            "Verdict": _verdict(course, step),
+            "Figure": _FIGURES[line.path].label or "",
+            "Verdict": _verdict(line, step),
         }
         numbers = {"Before": written(step.before, unit), "Since": written(step.after, unit)}
         rows.append(
@@ -193,19 +193,19 @@ def _section(
     history: RunHistory, series: RunSeries, links: Mapping[str, str], *, charted: bool
 ) -> SeriesSection:
     shown, name = _shown(series), _name(history, series)
-    endpoints = list(dict.fromkeys(course.endpoint for course in series.courses))
+    endpoints = list(dict.fromkeys(line.endpoint for line in series.lines))
     charts = [
-        history_chart(figure, [c for c in series.courses if c.path == path], endpoints, links)
+        history_chart(figure, [c for c in series.lines if c.path == path], endpoints, links)
         for path, figure in shown.items()
         if charted and len(series.runs) > 1
     ]
     cells: dict[tuple[str, str], dict[str, str]] = {}
-    for course in series.courses:
-        figure = shown.get(course.path)
+    for line in series.lines:
+        figure = shown.get(line.path)
         if figure and figure.label and (figure.headline or figure.label in _IN_THE_TABLE):
-            for run, found in course.dots:
-                own = cells.setdefault((run.name, course.endpoint), {})
-                own[figure.label] = written(found.value, unit_of(course.path))
+            for run, found in line.dots:
+                own = cells.setdefault((run.name, line.endpoint), {})
+                own[figure.label] = written(found.value, unit_of(line.path))
     rows = [
         (run, endpoint)
         for run in reversed(series.runs)

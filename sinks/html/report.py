@@ -5,7 +5,12 @@ from pathlib import Path
 
 from captionbench.harness.plain_text import counted, one_line
 from captionbench.harness.scoring.requirements import subject_of
-from captionbench.harness.scoring.row_paths import has_transcript, overall_rows, setting_of
+from captionbench.harness.scoring.row_paths import (
+    failed_streams,
+    has_transcript,
+    overall_rows,
+    setting_of,
+)
 from captionbench.harness.scoring.rows.timing import HEADLINE_S, ON_TIME
 from captionbench.harness.scoring.scorers.accuracy import LEADING_WER
 from captionbench.harness.scoring.summary import Row
@@ -151,6 +156,6 @@ def _badges(findings: Findings) -> list[Badge]:
         badges = [Badge("warn", "! Timed by your client")]
     if not summary["complete"]:
         badges.append(Badge("warn", "! Stopped before its end"))
-    if failed := sum(row["streams"]["failed"] for row in rows):
+    if failed := failed_streams(rows):
         badges.append(Badge("bad", f"✕ {counted(failed, 'stream')} failed"))
     return [*badges, *gate_badges(rows, findings.checks, sound=not findings.problems)]

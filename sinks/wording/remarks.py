@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from captionbench.harness.plain_text import counted, one_line
+from captionbench.harness.plain_text import counted, one_line, some_of
 from captionbench.harness.run.info import CLEAN
 from captionbench.harness.scoring.caveats import account_refusals, caveats
 from captionbench.harness.scoring.requirements import subject_of
@@ -29,7 +29,7 @@ _ROUTES = {
     "segmented": "takes whole clips, so captionbench cut the audio at pauses, and its delay "
     "includes that wait",
     "bridged": "was reached through a bridge, whose own buffering is in its delay, as is the "
-    " time to connect for each stream's first words",
+    "time to connect for each stream's first words",
     "batch": "was given whole clips, unpaced, so it has no delay figures",
     "logged": "was timed by your own client, so its delays are as good as that client's pacing "
     "and clock; captions that it forced out by closing the stream count as live",
@@ -174,8 +174,7 @@ def _word_times(rows: list[Row]) -> Iterator[str]:
             "No stall or invented word is seen there."
         )
     for note, clips in list(by_note.items())[:_NAMED_CLIPS]:
-        others = f" and {len(clips) - _NAMED_CLIPS} more" * (len(clips) > _NAMED_CLIPS)
-        yield f"{', '.join(list(clips)[:_NAMED_CLIPS])}{others}: {note}"
+        yield f"{some_of(list(clips), _NAMED_CLIPS)}: {note}"
     if len(by_note) > _NAMED_CLIPS:
         most = max(row["word_times"]["clips_with_notes"] for row in rows)
         yield f"In all, {counted(most, 'clip')} are untimed or have doubtful word times."

@@ -11,7 +11,7 @@ from captionbench.api.search.bisection import SearchOutcome
 from captionbench.api.search.capacity import find_capacity
 from captionbench.api.search.sweep import sweep
 from captionbench.api.stored.result import Result
-from captionbench.cli.findings import show_finding
+from captionbench.cli.outcome import end_with_curve
 from captionbench.harness.errors import InputError
 from captionbench.harness.run.curve import read_curve
 from captionbench.harness.run.info import ScoringSettings
@@ -121,6 +121,6 @@ def test_a_real_sweep_finds_the_delay_at_which_captions_become_late(tmp_path):
 def test_the_terminal_names_what_a_sweep_varied_and_its_unit(tmp_path, capsys):
     pages.sweep(tmp_path)
     with pytest.raises(typer.Exit):
-        show_finding(SearchOutcome(read_curve(tmp_path), tmp_path, True), as_json=False)
+        end_with_curve(SearchOutcome(read_curve(tmp_path), tmp_path, True), as_json=False)
     printed = capsys.readouterr().out
     assert "Signal-to-noise" in printed and "(dB)" in printed

@@ -1,6 +1,7 @@
 """A dataset whose word times are exact because it is made from them: noise for each word."""
 
 import itertools
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from random import Random
@@ -9,6 +10,7 @@ import numpy as np
 
 from captionbench.harness.audio import MemoryAudio
 from captionbench.harness.clip import Clip
+from captionbench.harness.engine.timeline import GAP_S
 from captionbench.harness.machine.audio_files import write_wav
 from captionbench.harness.reference import Reference, Word
 from captionbench.scenarios.datasets import manifest_line
@@ -16,6 +18,7 @@ from captionbench.scenarios.datasets import manifest_line
 SAMPLE_RATE = 16_000
 _SYLLABLES = [consonant + vowel for consonant in "bdgklmnprvz" for vowel in "aiou"]
 _LOUDNESS = 0.05
+_CLIP_S = 10
 
 
 def calibration_clips(count: int, clip_s: float, seed: int = 0) -> list[Clip]:
@@ -41,6 +44,12 @@ def calibration_clips(count: int, clip_s: float, seed: int = 0) -> list[Clip]:
         )
         clips.append(Clip(reference, MemoryAudio(samples, SAMPLE_RATE)))
     return clips
+
+
+def clips_lasting(duration_s: float) -> list[Clip]:
+    """When played as one stream, with its gaps."""
+    count = math.ceil(duration_s / (_CLIP_S + GAP_S))
+    return calibration_clips(count, (duration_s + GAP_S) / count - GAP_S)
 
 
 def write_dataset(clips: list[Clip], folder: Path) -> Path:

@@ -1,20 +1,17 @@
 """`captionbench calibrate --broadcast`: a run through the stand-in captioner, over RTMP."""
 
 import asyncio
-import math
 from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import Any
 
-from msgspec import Struct
-
-from captionbench.api.calibration.audio import calibration_clips
-from captionbench.api.calibration.calibrate import check_duration, problems
-from captionbench.api.calibration.checks import Agreement, agreement, rank
+from captionbench.api.calibration.audio import clips_lasting
+from captionbench.api.calibration.calibrate import check_duration
+from captionbench.api.calibration.checks import agreement, rank
+from captionbench.api.calibration.outcome import CalibrationOutcome
 from captionbench.api.calibration.stand_in import play_to_stand_in
 from captionbench.api.serve import AsCaptioner, broadcasting
 from captionbench.harness.clip import Clip
-from captionbench.harness.engine.timeline import GAP_S
 from captionbench.harness.machine.child import Parent
 from captionbench.harness.progress import Progress
 from captionbench.harness.run.records import ClipScheduled, Record, WorkerStarted
@@ -26,29 +23,18 @@ from captionbench.streamers.server.planted.endpoint import PlantedEndpoint, Sent
 
 _BEHAVIOUR = Behaviour(delay=1.5, wrong=0.1, dropped=0.05)
 _HOLD_S = 2.0
-_CLIP_S = 10
 _FRAME_MS = 35
 # The return is put in order twice, by the stand-in and its muxer, and each may wait for a frame.
 _WAY_BACK_MS = 100
 
 
-class BroadcastCalibration(Struct, frozen=True):
-    duration_s: float
+class BroadcastCalibration(CalibrationOutcome, frozen=True):
     sending_floor_ms: dict[str, float | None]  # from sound being due until the ingest decodes it
-    checks: list[Agreement]
-    send_lateness_ms: dict[str, float | None]
-    invalid_reasons: list[str]
-    passed: bool
-
-    @property
-    def exit_status(self) -> int:
-        return 3 if self.invalid_reasons else 0 if self.passed else 1
 
 
 def calibrate_broadcast(duration_s: float, progress: Progress) -> BroadcastCalibration:
     check_duration(duration_s)
-    count = math.ceil(duration_s / (_CLIP_S + GAP_S))
-    clips = calibration_clips(count, (duration_s + GAP_S) / count - GAP_S)
+    clips = clips_lasting(duration_s)
     progress(f"Broadcasting {duration_s:g} s of made-up words to the planted captioner")
 
     def options_for(urls: Sequence[str]) -> dict[str, Any]:
@@ -90,15 +76,8 @@ def judge(
             "stream_delay", "Stream delay: hold + floor", "ms", held_ms, stream_ms, _WAY_BACK_MS
         ),
     ]
-    reasons = problems(summary)
-    return BroadcastCalibration(
-        duration_s,
-        {name: ms and round(ms, 1) for name, ms in floor_ms.items()},
-        checks,
-        summary["harness"]["send_lateness_ms"],
-        reasons,
-        passed=not reasons and all(check.passed for check in checks),
-    )
+    rounded = {name: ms and round(ms, 1) for name, ms in floor_ms.items()}
+    return BroadcastCalibration.of(duration_s, checks, summary, sending_floor_ms=rounded)
 
 
 def _floors_ms(

@@ -9,21 +9,20 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from captionbench.api.calibration.audio import calibration_clips
+from captionbench.api.calibration.audio import clips_lasting
 from captionbench.api.calibration.checks import (
     IDLE,
     LOADED,
-    Agreement,
     Trial,
     checks,
     delay_parts_ms,
 )
+from captionbench.api.calibration.outcome import CalibrationOutcome
 from captionbench.api.calibration.stand_in import play_to_stand_in
 from captionbench.api.calibration.truth import WordKey, read_truth, stream_starts
 from captionbench.api.serve import PLANTED, serving
 from captionbench.harness.clip import Clip
 from captionbench.harness.engine.clock import new_pacing_loop
-from captionbench.harness.engine.timeline import GAP_S
 from captionbench.harness.errors import InputError
 from captionbench.harness.machine.child import Parent
 from captionbench.harness.progress import Progress
@@ -36,22 +35,12 @@ from captionbench.streamers.server.planted.endpoint import PlantedEndpoint, Sent
 
 _SHORTEST_S, _LONGEST_S = 24, 3600  # drift needs 20 s
 _MOST_STREAM_HOURS = 100
-_CLIP_S = 10
 _ADDED_DELAY_S = 0.6  # by drift at most, so that delays stay clear of the 1 s threshold
 
 
-class Calibration(Struct, frozen=True):
-    duration_s: float
+class Calibration(CalibrationOutcome, frozen=True):
     streams: int
     delay_ms: dict[str, float]  # the mean delay, and its parts
-    checks: list[Agreement]
-    send_lateness_ms: dict[str, float | None]
-    invalid_reasons: list[str]
-    passed: bool
-
-    @property
-    def exit_status(self) -> int:
-        return 3 if self.invalid_reasons else 0 if self.passed else 1
 
 
 class Plant(Struct, frozen=True):
@@ -64,8 +53,6 @@ class Plant(Struct, frozen=True):
 
     @classmethod
     def lasting(cls, duration_s: float) -> "Plant":
-        count = math.ceil(duration_s / (_CLIP_S + GAP_S))
-        clips = calibration_clips(count, (duration_s + GAP_S) / count - GAP_S)
         drift = round(min(0.12, _ADDED_DELAY_S * 60 / duration_s), 3)
         both = Behaviour(dropped=0.05, short_finals=0.5, sign=True)
         behaviours = {
@@ -73,7 +60,7 @@ class Plant(Struct, frozen=True):
             # No wrong words: held until the next clip plays, one could belong to either clip.
             "stalled": structs.replace(both, jitter=0.2, flicker=0.25, stall=6, stall_at=8, seed=1),
         }
-        return cls(duration_s, clips, behaviours)
+        return cls(duration_s, clips_lasting(duration_s), behaviours)
 
 
 def check_duration(duration_s: float) -> None:
@@ -122,11 +109,6 @@ def trials(
     ]
 
 
-def problems(summary: Summary) -> list[str]:
-    failed = sum(row["streams"]["failed"] for row in overall_rows(summary))
-    return [*summary["invalid_reasons"], *([f"{failed} of the streams failed"] if failed else [])]
-
-
 def judge(
     plant: Plant,
     sent: Mapping[str, Sequence[Sent]],
@@ -138,16 +120,8 @@ def judge(
     streams = sum(trial.row["streams"]["count"] for trial in both)
     limits = IDLE if streams <= len(both) else LOADED
     found = checks(steady, stalled, limits, plant.duration_s)
-    reasons = problems(summary)
-    return Calibration(
-        plant.duration_s,
-        streams,
-        delay_parts_ms(steady),
-        found,
-        summary["harness"]["send_lateness_ms"],
-        reasons,
-        passed=not reasons and all(check.passed for check in found),
-    )
+    delay_ms = delay_parts_ms(steady)
+    return Calibration.of(plant.duration_s, found, summary, streams=streams, delay_ms=delay_ms)
 
 
 def _serve(parent: Parent, plant: Plant) -> dict[str, list[Sent]]:

@@ -6,8 +6,9 @@ One planted behaviour is served over WebSocket and over WebRTC, and both are pla
 from msgspec import Struct
 
 from captionbench.api.calibration.audio import calibration_clips
-from captionbench.api.calibration.calibrate import Plant, play_planted, problems, trials
+from captionbench.api.calibration.calibrate import Plant, play_planted, trials
 from captionbench.api.calibration.checks import delay_parts_ms
+from captionbench.api.calibration.outcome import problems
 from captionbench.harness.errors import HarnessError, needs_extra
 from captionbench.harness.progress import Progress
 from captionbench.streamers.server.planted.behaviour import Behaviour

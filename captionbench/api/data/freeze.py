@@ -6,7 +6,8 @@ from pathlib import Path
 
 from captionbench.harness.errors import InputError
 from captionbench.harness.machine.audio_files import file_sha256
-from captionbench.scenarios.datasets.found import Found, some_of
+from captionbench.harness.plain_text import some_of
+from captionbench.scenarios.datasets.found import Found
 from captionbench.scenarios.datasets.frozen import lock_key, read_lock, write_lock
 from captionbench.scenarios.datasets.loading import (
     check_audio_exists,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from captionbench.harness.clip import Dataset
 from captionbench.harness.engine.plan import Playback
-from captionbench.scenarios.datasets.found import some_of
+from captionbench.harness.plain_text import some_of
 
 
 class RunLanguages:

@@ -1,16 +1,15 @@
 """The search that `capacity` and `sweep` share: where does a requirement stop holding?"""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from captionbench.api.stored.report import write_reports
 from captionbench.api.stored.result import Result
 from captionbench.harness.run.curve import CURVE_FILE, Curve, CurvePoint
 from captionbench.harness.run.folder import to_json
 from captionbench.harness.scoring.requirements import check_rows, parse_requirements, small_print
-from captionbench.harness.scoring.row_paths import overall_rows
+from captionbench.harness.scoring.row_paths import failed_streams, overall_rows
 
 
 class Interrupted(Exception):
@@ -56,6 +55,7 @@ def judge(
     everything = overall_rows(result.summary)
     rows = [row for row in everything if condition in (None, row["condition"])]
     valid = bool(result.summary["valid"])
+    # Survivors look fast, so a good percentile must not hide the streams that were lost.
     holds = valid and bool(rows) and not failed_streams(rows)
     doubts: dict[str, str] = {}
     if holds:
@@ -75,11 +75,6 @@ def judge(
         }
     told = tuple(f'For "{text}": {doubt}.' for text, doubt in doubts.items())
     return CurvePoint(value, result.folder.name, holds, not valid, tuple(map(dict, rows)), told)
-
-
-def failed_streams(rows: Sequence[Mapping[str, Any]]) -> int:
-    # Survivors look fast, so a good percentile must not hide the streams that were lost.
-    return sum(row["streams"]["failed"] for row in rows)
 
 
 @dataclass(frozen=True)

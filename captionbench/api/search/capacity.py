@@ -9,13 +9,7 @@ import msgspec
 from captionbench.api.running.endpoints import plan_endpoints
 from captionbench.api.running.job import Job, new_folder_path
 from captionbench.api.running.settings import ramp_of
-from captionbench.api.search.bisection import (
-    Interrupted,
-    Search,
-    SearchOutcome,
-    failed_streams,
-    judge,
-)
+from captionbench.api.search.bisection import Interrupted, Search, SearchOutcome, judge
 from captionbench.api.stored.report import write_reports
 from captionbench.harness import limits
 from captionbench.harness.engine.plan import TAIL_S
@@ -23,6 +17,7 @@ from captionbench.harness.errors import InputError
 from captionbench.harness.options import read_seconds
 from captionbench.harness.plain_text import counted
 from captionbench.harness.run.curve import Curve, CurvePoint
+from captionbench.harness.scoring.row_paths import failed_streams
 
 _HOLD_S = 30.0
 _CLOSE_ENOUGH = 0.05
@@ -68,9 +63,9 @@ def find_capacity(job: Job, fewest: int, most: int) -> SearchOutcome:
     for point in search.points if scenario.report else ():
         if point.value <= _MOST_STREAMS_REPORTED or point in (holding, failing):
             write_reports(folder / point.run)
-    finding = SearchOutcome(curve, folder, conclusive=not ours and not interruption)
-    finding.save(scenario.report)
-    return finding
+    outcome = SearchOutcome(curve, folder, conclusive=not ours and not interruption)
+    outcome.save(scenario.report)
+    return outcome
 
 
 def _streams_to_try(search: Search, fewest: int, most: int) -> Iterator[int]:

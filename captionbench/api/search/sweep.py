@@ -8,15 +8,10 @@ from pathlib import Path
 import msgspec
 
 from captionbench.api.running.job import Job, new_folder_path
-from captionbench.api.search.bisection import (
-    Interrupted,
-    Search,
-    SearchOutcome,
-    failed_streams,
-    judge,
-)
+from captionbench.api.search.bisection import Interrupted, Search, SearchOutcome, judge
 from captionbench.harness.errors import InputError
 from captionbench.harness.run.curve import Curve, CurvePoint
+from captionbench.harness.scoring.row_paths import failed_streams
 from captionbench.sinks.comparison.curve_report import Varied
 
 _MOST_VALUES = 50
@@ -59,9 +54,9 @@ def sweep(job: Job, vary: str, refine: int) -> SearchOutcome:
         if doubt
         else _conclusion(Varied(number.name, number.unit), holding, failing, search.in_order()),
     )
-    finding = SearchOutcome(curve, folder, conclusive=not doubt)
-    finding.save(scenario.report)
-    return finding
+    outcome = SearchOutcome(curve, folder, conclusive=not doubt)
+    outcome.save(scenario.report)
+    return outcome
 
 
 def _read_values(job: Job, vary: str) -> tuple[str, list[float]]:

@@ -8,8 +8,8 @@ import numpy as np
 from msgspec.structs import replace
 from rapidfuzz.distance import Levenshtein
 
-from captionbench.api.stored.predictions import named
 from captionbench.harness.errors import InputError
+from captionbench.harness.plain_text import some_of
 from captionbench.harness.reference import Reference, Stretch, Word, WordBasis
 from captionbench.harness.run.info import CLEAN
 from captionbench.harness.scoring.text.words import basic_words
@@ -19,6 +19,7 @@ from captionbench.scenarios.spoken_words import spoken_words
 References = Mapping[tuple[str, str], Reference]
 Timed = TypeVar("Timed", Word, Stretch)
 
+_NAMED = 10
 _ADDED_WORD_S = 0.3  # how long a word is taken to last that has none to replace
 _BOUNDED_S = 1.0  # in a longer span, nothing says when a new word was said
 
@@ -29,8 +30,8 @@ def corrected(played: References, path: Path) -> tuple[References, list[str]]:
     ids = list(dict.fromkeys(clip for _, clip in played))
     if corrections.keys().isdisjoint(ids):
         raise InputError(
-            f"{path}: none of its ids ({named(list(corrections), 3)}) is that of a clip in the "
-            f"run ({named(ids, 3)})"
+            f"{path}: none of its ids ({some_of(list(corrections), 3)}) is that of a clip in the "
+            f"run ({some_of(ids, 3)})"
         )
     references = {
         (condition, clip): _apply(corrections[clip], old, played.get((CLEAN, clip)))
@@ -44,9 +45,9 @@ def corrected(played: References, path: Path) -> tuple[References, list[str]]:
         f"{len(changed)} of {len(ids)} clips differ."
     ]
     if kept := [clip for clip in ids if clip not in corrections]:
-        notes.append(f"Not in {path.name}, so scored as played: {named(kept)}")
+        notes.append(f"Not in {path.name}, so scored as played: {some_of(kept, _NAMED)}")
     if unknown := sorted(corrections.keys() - ids):
-        notes.append(f"In {path.name}, but never played: {named(unknown)}")
+        notes.append(f"In {path.name}, but never played: {some_of(unknown, _NAMED)}")
     return references, notes
 
 

@@ -17,7 +17,7 @@ from captionbench.harness.run.info import CLEAN, RunInfo
 from captionbench.harness.scoring.differences.estimates import estimates
 from captionbench.harness.scoring.differences.paired import PairedClips
 from captionbench.harness.scoring.differences.steps import LEAST_RUNS, RISK, steps
-from captionbench.harness.scoring.row_paths import overall_rows
+from captionbench.harness.scoring.row_paths import failed_streams, overall_rows
 from captionbench.harness.scoring.run_counts import SCORER
 from captionbench.harness.scoring.summary import Row, Summary
 from captionbench.scenarios.stress.explanation import explain_conditions
@@ -145,7 +145,7 @@ def _has_clips(row: Row) -> bool:
 
 
 def _remark(folder: RunFolder, summary: Summary) -> str:
-    failed = sum(row["streams"]["failed"] for row in overall_rows(summary))
+    failed = failed_streams(overall_rows(summary))
     remarks = (
         f"{counted(failed, 'stream')} failed" * bool(failed),
         "log dropped" * folder.dropped_file.exists(),
@@ -200,7 +200,7 @@ def _series(dots: dict[_Aspects, _Dots]) -> list[RunSeries]:
 
     tried = sum(may_change(own) for each in dots.values() for own in each.values())
 
-    def course(endpoint: str, path: str, own: list[Dot]) -> FigureLine:
+    def line(endpoint: str, path: str, own: list[Dot]) -> FigureLine:
         own.sort(key=lambda dot: _when(dot.run))
         found = steps([dot.estimate for dot in own], RISK / tried) if may_change(own) else ()
         return FigureLine(endpoint, path, own, found)
@@ -210,7 +210,7 @@ def _series(dots: dict[_Aspects, _Dots]) -> list[RunSeries]:
         return len(runs) > 1, series.aspects["condition"] == CLEAN, runs[-1].started
 
     series = [
-        RunSeries(dict(aspects), [course(*key, own) for key, own in each.items()])
+        RunSeries(dict(aspects), [line(*key, own) for key, own in each.items()])
         for aspects, each in dots.items()
         if each
     ]

@@ -16,7 +16,7 @@ from captionbench.harness.cues.repeats import doubtful_repeats
 from captionbench.harness.display import Display
 from captionbench.harness.errors import InputError
 from captionbench.harness.machine.audio_files import Excerpt
-from captionbench.harness.plain_text import counted
+from captionbench.harness.plain_text import counted, some_of
 from captionbench.harness.progress import Progress
 from captionbench.harness.reference import Prediction, Reference
 from captionbench.harness.run import records
@@ -106,21 +106,17 @@ def read_transcripts(
     extra = [clip for clip in given if clip not in known]
     if extra and len(missing) == len(references):
         raise InputError(
-            f"{prediction_path}: none of its ids ({named(extra, 3)}) is that of a reference "
-            f"({named(missing, 3)}); give each clip the same id on both sides"
+            f"{prediction_path}: none of its ids ({some_of(extra, 3)}) is that of a reference "
+            f"({some_of(missing, 3)}); give each clip the same id on both sides"
         )
     if missing:
-        notes.append(f"No prediction, so counted as deleted: {named(missing)}")
+        notes.append(f"No prediction, so counted as deleted: {some_of(missing, _NAMED)}")
     if extra:
-        notes.append(f"No reference, so not scored: {named(extra)}")
+        notes.append(f"No reference, so not scored: {some_of(extra, _NAMED)}")
     info = RunInfo((EndpointInfo(label, "file", route),), scoring=settings, notes=tuple(notes))
     by_id = {(CLEAN, reference.id): reference for reference in references}
     remarks = SourceRemarks(missing_predictions=missing, extra_predictions=extra)
     return Source(info, by_id, [(0.0, log)], remarks=remarks)
-
-
-def named(ids: Sequence[str], most: int = _NAMED) -> str:
-    return ", ".join(ids[:most]) + (f" and {len(ids) - most} more" if len(ids) > most else "")
 
 
 def _check_apart(captions: Iterable[Path], reference_path: Path, found: Found) -> None:
@@ -243,7 +239,7 @@ def _notes_on_repeats(
     if places:
         yield (
             f"In {counted(len(places), 'caption')}, words of the one before come again, which the "
-            f"reference has once ({named(places, 3)}). They count as extra words, so the word "
+            f"reference has once ({some_of(places, 3)}). They count as extra words, so the word "
             "errors are too high if that text only stayed on screen."
         )
 
