@@ -4,7 +4,6 @@ import math
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from itertools import accumulate
 from operator import attrgetter, itemgetter
 from typing import Any
@@ -13,6 +12,7 @@ from captionbench.harness.display import Display
 from captionbench.harness.run.info import ScoringSettings
 from captionbench.harness.scoring.display.delivered import DisplayWord, DisplayWords, Message
 from captionbench.harness.scoring.display.layout import RollUp, width_of
+from captionbench.harness.scoring.remembered import remembered
 from captionbench.harness.scoring.text.words import is_unspaced
 from captionbench.harness.scoring.timing.segment import Writing
 from captionbench.harness.scoring.timing.tokens import split_words
@@ -131,7 +131,7 @@ class Viewer:
             del passages[old]
 
 
-@lru_cache(2**14)
+@remembered
 def _quarters(word: str) -> int:
     """A Chinese or Japanese character is read as half a word, and a Thai letter as a quarter."""
     letter = next(filter(str.isalnum, word), "")

@@ -2,14 +2,14 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from functools import lru_cache
 
 from captionbench.harness.reference import Word
+from captionbench.harness.scoring.remembered import remembered
 from captionbench.harness.scoring.text import long_texts
 from captionbench.harness.scoring.text.words import loose_words
 
 
-@lru_cache(maxsize=2**16)
+@remembered
 def bare(word: str) -> str:
     """Without case or punctuation."""
     return "".join(loose_words(word))

@@ -58,7 +58,7 @@ class Wording:
         self._numbers: dict[str, Pronunciation] = {}  # those in digits, by value
         self._read_from_digits: set[Pronunciation] = set()
         self._rewordings: dict[Pronunciation, list[Pronunciation]] = {}
-        self._beginnings: set[Pronunciation] = set()
+        self.beginnings: set[Pronunciation] = set()  # of the phrases that may be reworded
         self._changeable = set(DEPENDS_ON_A_NUMBER)
         self._vocabulary: set[str] = set()
         self._text = " \n" + "\n".join(map(self._learn, texts))
@@ -106,7 +106,7 @@ class Wording:
             if at and forms[at - 1][1] == start and (sign := _linking_sign(words[start])):
                 for link in self._link(sign, before, forms, at):
                     yield (before := link,), start, stop, ()
-            if part.value or len(part.readings) > 1 or reading in self._beginnings:
+            if part.value or len(part.readings) > 1 or reading in self.beginnings:
                 is_dashed = _linking_sign(words[start]) in ("-", "–")
                 reading, taken = self._read(forms, at, before, is_dashed)
                 yield reading, start, forms[at + taken - 1][2], forms[at : at + taken]
@@ -139,10 +139,6 @@ class Wording:
                 return token
         return ""
 
-    def may_reword(self, tokens: Sequence[str]) -> bool:
-        """Whether these may hold a phrase of several tokens that the references put otherwise."""
-        return not self._beginnings.isdisjoint(pairwise(tokens))
-
     def _learn(self, text: str) -> str:
         tokens: list[str] = []
         words = written_words(text)
@@ -173,7 +169,7 @@ class Wording:
         if likeliest not in known:
             known.append(likeliest)
             self._changeable.update(other)
-            self._beginnings.update(other[: n + 1] for n in range(min(len(other), 64)))
+            self.beginnings.update(other[: n + 1] for n in range(min(len(other), 64)))
 
     def _learn_links(self, words: Sequence[str], placed: list[Placed]) -> None:
         """So that "five to ten" is read as "5-10" was."""
@@ -217,9 +213,9 @@ class Wording:
         phrases = []
         for end in range(at, len(forms)):
             if is_dashed and end == at + 1 and forms[end][1] == forms[at][1]:
-                phrase += (RANGE_DASH,) * ((*phrase, RANGE_DASH) in self._beginnings)
+                phrase += (RANGE_DASH,) * ((*phrase, RANGE_DASH) in self.beginnings)
             phrase += forms[end][0].readings[0]
-            if phrase not in self._beginnings:
+            if phrase not in self.beginnings:
                 break
             if phrase in self._rewordings and (end > at or not part.value):
                 phrases.append((phrase, end - at + 1))

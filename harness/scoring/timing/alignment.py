@@ -1,8 +1,8 @@
 """The timing alignment: as many words as possible, in order; ties go to delays nearer zero."""
 
+import math
 from bisect import bisect_left
 from collections.abc import Sequence
-from itertools import compress, count
 from operator import attrgetter
 from typing import Any, TypeVar
 
@@ -18,13 +18,14 @@ _AHEAD_COST = 0.1
 _UNSETTLED_TOKENS = 16  # at the end of a partial: those that are likely to change
 _MOST_CLOSED = 2_000  # then an alignment starts over, since its scores lose precision as they grow
 
+_Places = dict[str, list[tuple[int, float, float]]]  # number, start and end; the latest first
 _Item = TypeVar("_Item")
-_text, _since, _start = attrgetter("text"), attrgetter("since"), attrgetter("start")
+_since, _start = attrgetter("since"), attrgetter("start")
 
 
 def align(shown: Sequence[Token], said: Sequence[Said], settings: ScoringSettings) -> Matches:
     stairs = _Staircase(len(said))
-    stairs.add(shown, 0, _places(shown, said, 0), settings)
+    stairs.add(shown, 0, _add_places({}, said, 0), settings)
     return stairs.best(0, 0) or []
 
 
@@ -48,8 +49,11 @@ class RunningAlignment:
         least = max(taken, settled - _UNSETTLED_TOKENS)
         while settled > least and shown[settled - 1].final_at is None:
             settled -= 1
-        places = _places(shown[taken:], said, self._first_said)
+        places = _add_places(
+            self._places, said[len(self._said) :], self._first_said + len(self._said)
+        )
         self._stairs.add(shown[taken:settled], first + taken, places, settings)
+        self._newest = max([self._newest, *map(_since, shown[taken:settled])])
         self._shown, self._said = shown[:settled], said[:]
         self._sent_until = shown[settled - 1].link.audio_until if settled else None
 
@@ -67,7 +71,9 @@ class RunningAlignment:
         self._shown: Sequence[Token] = []
         self._said: Sequence[Said] = []
         self._first_shown = self._first_said = 0
-        self._sent_until: float | None = None
+        self._places: _Places = {}
+        self._newest = -math.inf  # of those shown
+        self._sent_until: float | None = None  # by the last one's connection
 
     def _catch_up(
         self, shown: Sequence[Token], said: Sequence[Said], settings: ScoringSettings
@@ -76,14 +82,17 @@ class RunningAlignment:
         shown_closed, said_closed = _dropped(self._shown, shown), _dropped(self._said, said)
         if shown_closed is None or said_closed is None:
             return False
-        self._shown = self._shown[shown_closed:]
+        for word in self._said[:said_closed]:
+            self._places[word.text].pop()
+            if not self._places[word.text]:
+                del self._places[word.text]
+        self._shown, self._said = self._shown[shown_closed:], self._said[said_closed:]
         self._first_shown += shown_closed
         self._first_said += said_closed
         self._stairs.forget(self._first_said)
-        newly_said = said[len(self._said) - said_closed :]
-        newest = max(map(_since, self._shown))
+        newly_said = min(map(_start, said[len(self._said) :]), default=math.inf)
         return (
-            (not newly_said or newest < min(map(_start, newly_said)) - settings.early_s)
+            self._newest < newly_said - settings.early_s
             and self._shown[-1].link.audio_until == self._sent_until
             and self._first_shown < _MOST_CLOSED
             and len(said) <= self._most_said
@@ -98,15 +107,9 @@ def _dropped(old: Sequence[_Item], new: Sequence[_Item]) -> int | None:
     return gone if old[gone:] == new[: len(old) - gone] else None
 
 
-_Places = dict[str, list[tuple[int, float, float]]]  # number, start and end; the latest first
-
-
-def _places(shown: Sequence[Token], said: Sequence[Said], first: int) -> _Places:
-    """Where each of the shown words was said."""
-    places: _Places = {}
-    is_shown = map(set(map(_text, shown)).__contains__, map(_text, reversed(said)))
-    for number, word in compress(zip(count(first + len(said) - 1, -1), reversed(said)), is_shown):
-        places.setdefault(word.text, []).append((number, word.start, word.end))
+def _add_places(places: _Places, said: Sequence[Said], first: int) -> _Places:
+    for number, word in enumerate(said, first):
+        places.setdefault(word.text, []).insert(0, (number, word.start, word.end))
     return places
 
 

@@ -1,14 +1,11 @@
 """Words that have come and gone: when each stood in its place, and what stood there before."""
 
-from operator import attrgetter
-
 from captionbench.harness.scoring.timing.segment import LinkWatch, Segment, Token, Writing
 
 # Kept until their verdicts close. Past it, erasures are still counted but the words are not kept.
 HISTORY_WORDS = 50_000
+_UNCOUNTED_WORDS = 1_000  # until there may be so many, those that were let go are not taken off
 _APPEARANCES = 32
-
-_born, _displaced, _rewritten = map(attrgetter, ("born", "displaced", "rewritten"))
 
 
 class History:
@@ -68,12 +65,14 @@ class History:
         self._appearances = {key: times for key, times in gone.items() if times[-1] >= before}
         old: list[Writing] = []
         tokens = [*tokens, self.end]
-        for token in filter(_displaced, tokens):
-            if token.displaced and min(map(_born, token.displaced)) < before:
-                old += [word for word in token.displaced if word.born < before]
+        for token in tokens:
+            if token.displaced and (aged := [w for w in token.displaced if w.born < before]):
+                old += aged
                 token.displaced = [word for word in token.displaced if word.born >= before]
-        kept = filter(None, [*map(_displaced, tokens), *map(_rewritten, tokens)])
-        self._words = sum(map(len, kept))
+        if self._words > _UNCOUNTED_WORDS:
+            self._words = sum(
+                len(each.displaced or ()) + len(each.rewritten or ()) for each in tokens
+            )
         return old
 
 

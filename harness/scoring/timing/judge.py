@@ -26,16 +26,17 @@ from captionbench.harness.scoring.timing.lag import LagPoints
 from captionbench.harness.scoring.timing.phrases import PhraseOutcome, first_shown, phrase_outcomes
 from captionbench.harness.scoring.timing.programme import Programme, Said
 from captionbench.harness.scoring.timing.screen import Screen
-from captionbench.harness.scoring.timing.segment import LinkWatch, SegmentKey, Token
+from captionbench.harness.scoring.timing.segment import LinkWatch, Token
 from captionbench.harness.scoring.verdicts import WordVerdict
 
 # Verdicts are given in batches, since each batch costs an alignment.
 BATCH_S = 5.0
 # Past this many open tokens, the older half close early.
 OPEN_TOKENS = 2 * SEGMENT_WORDS
+_EVERYTHING = (math.inf, 0), ""  # at stake
 
 _shown_at, _said_at = itemgetter(0), itemgetter(1)
-_end, _clip = attrgetter("end"), attrgetter("last.clip")
+_clip = attrgetter("last.clip")
 
 
 class Judge:
@@ -65,21 +66,24 @@ class Judge:
         self._on_words = on_words
         self._on_clip = on_clip
         # A segment and its text so far. No verdict of the next batch rests on what follows that.
-        self._at_stake: tuple[SegmentKey, str] | None = None
+        self._at_stake: tuple[tuple[float, int], str] = _EVERYTHING
 
     def before_captions(self, at: float, link: LinkWatch, captions: Sequence[Caption]) -> None:
         """Close a batch early if the captions could change a word whose horizon has passed.
 
         So verdicts come out as if each had closed on its own, at its horizon.
         """
-        said = self._programme.said
-        has_overdue = said and said[0].end + self._settings.horizon_s < at
-        if (
-            at >= self.next_batch
-            or self._screen.open_tokens > OPEN_TOKENS
-            or (has_overdue and self._changes_what_is_at_stake(link, captions))
-        ):
+        if at >= self.next_batch or self._screen.open_tokens > OPEN_TOKENS:
             self.close(at)
+            return
+        last_key, text = self._at_stake
+        for caption in captions:
+            key = link.number, caption.segment
+            if key <= last_key and not (key == last_key and caption.text.startswith(text)):
+                said = self._programme.said
+                if said and said[0].end + self._settings.horizon_s < at:
+                    self.close(at)
+                return
 
     def close(self, now: float, everything: bool = False) -> None:
         """The four steps above. `everything` closes what is still open too, as a stream ends."""
@@ -102,7 +106,7 @@ class Judge:
             shown[at] for at, said_at in matches if said[said_at].end >= oldest_open + BATCH_S
         )
         first_lasting = next(lasting, None)
-        self._at_stake = self._screen.text_through(first_lasting) if first_lasting else None
+        self._at_stake = (first_lasting and self._screen.text_through(first_lasting)) or _EVERYTHING
 
         del said[:said_due]
         self._screen.forget_closed_segments()
@@ -114,15 +118,6 @@ class Judge:
         for clip in attribution.finished_clips(oldest_open):
             self._on_clip(clip, now)
 
-    def _changes_what_is_at_stake(self, link: LinkWatch, captions: Sequence[Caption]) -> bool:
-        """Whether they do more than add to the text that `_at_stake` marks."""
-        last_key, text = self._at_stake or ((math.inf, 0), "")
-        for caption in captions:
-            key = link.number, caption.segment
-            if key < last_key or (key == last_key and not caption.text.startswith(text)):
-                return True
-        return False
-
     def _due(self, shown: list[Token], matches: Matches, oldest_open: float) -> tuple[int, int]:
         """How many tokens close, of those shown and of those said."""
         said = self._programme.said
@@ -133,12 +128,7 @@ class Judge:
         shown_due = next((at for at in range(stop, 0, -1) if shown[at - 1].since < oldest_open), 0)
         if len(shown) > OPEN_TOKENS:
             shown_due = max(shown_due, len(shown) - OPEN_TOKENS // 2)
-        ends_word = self._screen.ends_of_words()
-
-        def whole_words(count: int) -> int:
-            """`count`, rounded up to the end of a written word: "25" is two tokens."""
-            return ends_word.index(True, count - 1) + 1 if count else 0
-
+        whole_words = self._screen.whole_words
         # Neither a written word, nor a phrase, nor a match may be cut in two.
         shown_due = whole_words(shown_due)
         both_due = min(first_open, bisect_left(matches, shown_due, key=_shown_at))
@@ -213,9 +203,6 @@ class Judge:
 
 def _note_what_was_right(shown: list[Token], said: list[Said], matches: Matches) -> None:
     """The watch counts as lost only what a failed connection had not yet got right."""
-    while matches:
-        link = shown[matches[0][0]].link
-        stop = bisect_left(matches, True, key=lambda pair: shown[pair[0]].link.number > link.number)
-        words = map(said.__getitem__, map(_said_at, matches[:stop]))
-        link.right_until = max(link.right_until, *map(_end, words))
-        matches = matches[stop:]
+    for shown_at, said_at in reversed(matches):
+        if (end := said[said_at].end) > (link := shown[shown_at].link).right_until:
+            link.right_until = end

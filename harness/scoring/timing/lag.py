@@ -23,7 +23,8 @@ class ByConnection:
 
     def add(self, connection: int, time_s: float, delay_s: float) -> None:
         if connection > self._connection:
-            self._course.add(*self._points.points())
+            if self._points.span_s:
+                self._course.add(*self._points.points())
             self._points, self._recent_points = ConnectionPoints(), RecentPoints()
             self._connection = connection
         if connection == self._connection:

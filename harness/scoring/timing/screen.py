@@ -59,6 +59,9 @@ class Screen:
         self, at: float, link: LinkWatch, captions: Sequence[Caption], flushed: bool
     ) -> tuple[bool, bool]:
         """Apply one message. Gives whether it changed open words, and whether closed ones."""
+        if len(captions) == 1 and self._add_a_word(at, link, captions[0], flushed):
+            self.scrolling.see(captions)
+            return True, False
         if len(captions) > 1:
             latest = {caption.segment: caption for caption in captions}
             captions = [latest[number] for number in sorted(latest)]
@@ -124,6 +127,18 @@ class Screen:
         holder = next((segment for segment in self.open if token in segment.tokens), None)
         return (holder.key, holder.text_through(token)) if holder else None
 
+    def whole_words(self, count: int) -> int:
+        """A count of open tokens, rounded up to the end of a written word: "25" is two."""
+        before = 0
+        for segment in self.open if count else ():
+            tokens, stop = segment.tokens, count - before
+            if stop <= len(tokens):
+                while stop < len(tokens) and tokens[stop - 1].stop > tokens[stop].start:
+                    stop += 1
+                return before + stop
+            before += len(tokens)
+        return before
+
     def ends_of_words(self) -> list[bool]:
         """For each open token, whether a written word ends with it."""
         return list(chain.from_iterable(map(_ends_of_words, map(_tokens, self.open))))
@@ -164,8 +179,43 @@ class Screen:
                 del self._segments[key]
                 self._forgotten_through = max(self._forgotten_through, key)
 
+    def _add_a_word(self, at: float, link: LinkWatch, caption: Caption, flushed: bool) -> bool:
+        """Most messages add one word to the last partial. If this one does no more, apply it."""
+        if (
+            not self.open
+            or caption.final
+            or caption.end_of_turn
+            or caption.sounds
+            or caption.continues
+        ):
+            return False
+        segment, key = self.open[-1], (link.number, caption.segment)
+        before, _, word = caption.text.rpartition(" ")
+        if (
+            before != segment.text
+            or key != segment.key
+            or key < self.settled_through
+            or "[" in before
+        ):
+            return False
+        last = segment.tokens[-1]
+        if not (segment.ends_as_usual and (text := self.reader.usual_token(word, last.text))):
+            return False
+        position = key, last.stop
+        writing = Writing(word, position, at, flushed)
+        token = Token(text, at, link, flushed, 0, last.stop, last.stop + 1)
+        segment.caption, segment.text = caption, caption.text
+        segment.texts.append(word)
+        segment.words.append(writing)
+        segment.tokens.append(token)
+        self.open_tokens += 1
+        self.history.come([token], last.place, self.history.end)
+        if self.layout:
+            self.layout.rewrite(None if flushed else at, [(position, [writing])])
+        return True
+
     def _apply_one(self, change: Change, at: float, flushed: bool) -> None:
-        """Nearly every message changes only the end of the screen, which is less work."""
+        """Nearly all the others change only the end of the screen, which is less work too."""
         segment = change.segment
         is_last = self.open and self.open[-1] is segment
         if not (is_last and change.texts) or change.late_words or self._has_pieces:

@@ -101,7 +101,7 @@ class Change(Struct, gc=False):
 
 class Segment:
     __slots__ = (
-        *("caption", "closed", "head", "key", "link"),
+        *("caption", "closed", "ends_as_usual", "head", "key", "link"),
         *("text", "texts", "tokens", "turn_ended_at", "words"),
     )
 
@@ -115,6 +115,7 @@ class Segment:
         self.words: list[Writing] = []
         self.texts: list[str] = []  # of `words`
         self.tokens: list[Token] = []
+        self.ends_as_usual = False  # its last words were read one by one
         self.turn_ended_at: float | None = None  # while that turn's final text is awaited
 
     def read(self, text: str, reader: Reader) -> tuple[Change | None, bool]:
@@ -137,7 +138,10 @@ class Segment:
         while kept_tokens and tokens[kept_tokens - 1].stop > start:
             kept_tokens -= 1
             start = min(start, tokens[kept_tokens].start)
-        spoken = reader.tokens(texts, start - self.closed, self.closed)
+        spoken = reader.usual_tokens(texts, start - self.closed, self.closed)
+        self.ends_as_usual = spoken is not None
+        if spoken is None:
+            spoken = reader.tokens(texts, start - self.closed, self.closed)
         return Change(self, texts, kept, late_words, kept_tokens, spoken, only_adds), revised
 
     def end_turn(self, at: float) -> None:

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import count
 from operator import attrgetter
 
 from msgspec import Struct
 from msgspec.structs import astuple
 
 from captionbench.harness.reference import Reference, Word
+from captionbench.harness.scoring.remembered import remembered
 from captionbench.harness.scoring.text.labels import labels_in
 from captionbench.harness.scoring.text.spoken import Wording, spoken_tokens
 from captionbench.harness.scoring.text.words import is_unspaced, loose_words, written_words
@@ -18,7 +18,6 @@ from captionbench.harness.scoring.text.words import is_unspaced, loose_words, wr
 UNSPOKEN = "\0"
 _LONGEST_PHRASE = 64
 _LONGEST_WORD = 200
-_REMEMBERED_WORDS = 2**14
 # A growing partial is read again and again, and a load test shows it on every stream.
 _REMEMBERED_PHRASES, _LONGEST_REMEMBERED = 2**11, 12
 # In an untimed clip, how far a word may be from where an even pace would put it.
@@ -76,7 +75,7 @@ def end_of_words(text: str, start: int, words: Iterable[str]) -> int:
     return start
 
 
-@lru_cache(_REMEMBERED_WORDS)
+@remembered
 def plain(word: str) -> tuple[str, ...]:
     """Without case and punctuation."""
     return tuple(loose_words(word))
@@ -88,8 +87,8 @@ class Reader:
     def __init__(self, texts: Iterable[str], language: str) -> None:
         self._wording = Wording(texts, language)
         self._remembered = lru_cache(_REMEMBERED_PHRASES)(self._in_context)
-        self._fixed = lru_cache(_REMEMBERED_WORDS)(self._tokens_if_fixed)
-        self._usual = lru_cache(_REMEMBERED_WORDS)(self._token_if_usual)
+        self._fixed = remembered(self._tokens_if_fixed)
+        self._usual = remembered(self._token_if_usual)
 
     def reach(self, words: Sequence[str], changed: int) -> int:
         """The first word that may read differently once those from `changed` on have changed."""
@@ -98,12 +97,25 @@ class Reader:
             start -= 1
         return start
 
+    def usual_tokens(
+        self, words: Sequence[str], start: int, offset: int
+    ) -> list[SpokenToken] | None:
+        """As `tokens`, if no word has a bearing on another. That is so of nearly all captions."""
+        tokens, before, place = [], "", offset + start
+        for word in words[start:]:
+            if not (before := self.usual_token(word, before)):
+                return None
+            tokens.append((before, place, place + 1))
+            place += 1
+        return tokens
+
+    def usual_token(self, word: str, before: str) -> str:
+        """Its one token, after the usual token `before`. Empty if it may not be so simple."""
+        token = self._usual(word)
+        return "" if (before, token) in self._wording.beginnings else token
+
     def tokens(self, words: Sequence[str], start: int, offset: int) -> list[SpokenToken]:
         """Of `words[start:]`, at least one for each word. Places are counted from `offset`."""
-        texts = list(map(self._usual, words[start:]))
-        if all(texts) and not self._wording.may_reword(texts):
-            place = offset + start
-            return list(zip(texts, count(place), count(place + 1)))
         tokens: list[SpokenToken] = []
         place = offset + start
         for word in words[start:]:
@@ -124,7 +136,7 @@ class Reader:
         return (UNSPOKEN + word,) if _is_label(word) else self._wording.fixed(word)
 
     def _token_if_usual(self, word: str) -> str:
-        return "" if _is_label(word) else self._wording.usual(word)
+        return self._wording.usual(word) if "[" not in word and split_words(word) == [word] else ""
 
     def _in_context(self, words: tuple[str, ...], start: int) -> list[SpokenToken]:
         """Of `words[start:]`. The word before those is their context."""
