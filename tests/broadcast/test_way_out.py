@@ -22,7 +22,7 @@ from captionbench.streamers.broadcast.ingest import Ingest
 from captionbench.streamers.conformance.probe import Probe
 from captionbench.streamers.registry import create_endpoint
 from captionbench.streamers.server.broadcast.intake import Intake, PushedSound, PushEnded
-from tests.support.command import is_alive, wait_until
+from tests.support.command import PATIENCE_S, is_alive, wait_until
 from tests.support.media_peers import ffmpeg, mediamtx, nginx_rtmp, program
 from tests.support.ports import free_port
 
@@ -48,11 +48,22 @@ async def connected(endpoint, patience_s=20):
     return probe
 
 
+def is_listening(port):
+    """Without calling it, which would count as a push."""
+    ours = psutil.Process().net_connections()
+    return any(each.status == psutil.CONN_LISTEN and each.laddr.port == port for each in ours)
+
+
+def sound_of(events):
+    return b"".join(event.pcm for event in events if isinstance(event, PushedSound))
+
+
 @asynccontextmanager
-async def intake():
-    port, events = free_port(), []
+async def intake(port=None):
+    port, events = port or free_port(), []
     taking = Intake(f"rtmp://127.0.0.1:{port}/live/in", 44_100, events.append)
     try:
+        wait_until(lambda: is_listening(port))
         yield port, events
     finally:
         taking.stop("127.0.0.1", port)
@@ -133,15 +144,15 @@ async def test_a_refusal_is_a_failure_and_the_next_connection_carries_all_the_so
             await connected(endpoint)
         assert (raised.value.kind, KEY in str(raised.value)) == ("connect", False)
 
-        events = []
-        taking = Intake(f"rtmp://127.0.0.1:{port}/live/in", 44_100, events.append)
-        probe = await connected(endpoint)
-        await probe.send([FRAME] * 200, 0)
-        await probe.close()
-        probe.connection.abort()
-    wait_until(lambda: PushEnded() in events)
-    taking.stop("127.0.0.1", port)
-    heard = b"".join(event.pcm for event in events if isinstance(event, PushedSound))
+        async with intake(port) as (_, events):
+            probe = await connected(endpoint, patience_s=PATIENCE_S)
+            await probe.send([FRAME] * 200, 0)
+            # FFmpeg hangs up without waiting for a backlog to be read. A run ends in silence.
+            await asyncio.to_thread(wait_until, lambda: len(sound_of(events)) > len(FRAME) * 190)
+            await probe.close()
+            probe.connection.abort()
+            wait_until(lambda: PushEnded() in events)
+    heard = sound_of(events)
     sent, heard = np.frombuffer(FRAME * 200, "<i2"), np.frombuffer(heard, "<i2")[1024:]
     assert np.corrcoef(sent, heard[: len(sent)])[0, 1] > 0.7  # AAC drops white noise's top
     assert probe.times_full > 0

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import psutil
 import pytest
 
-from tests.support.command import is_alive, running, scored, wait_until
+from tests.support.command import PATIENCE_S, is_alive, running, scored, wait_until
 from tests.support.planted import serve_planted, timed_dataset
 
 distributed = pytest.importorskip("distributed")
@@ -33,7 +33,7 @@ def cluster(tmp_path):
         address = json.loads(file.read_text())["address"]
         workers = [dask("worker", address, "--no-nanny", "--nthreads", "1") for _ in range(2)]
         with distributed.Client(address) as client:
-            client.wait_for_workers(2, timeout=90)
+            client.wait_for_workers(2, timeout=PATIENCE_S)
         yield address, workers
 
 

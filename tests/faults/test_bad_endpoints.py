@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 import pytest
 from websockets import ConnectionClosed
 from websockets.asyncio.server import serve
+from websockets.frames import Frame, Opcode
 
 from tests.support.command import captionbench, rows_by_endpoint, scored
 from tests.support.planted import serve_planted, timed_dataset
@@ -53,8 +54,10 @@ async def half_closes(connection):
 
 
 async def floods(connection):
-    for _ in range(30_000):
-        await connection.send(result(""))
+    # In one write, so that its rate does not depend on how fast this process is.
+    connection.transport.write(
+        Frame(Opcode.TEXT, result("").encode()).serialize(mask=False) * 30_000
+    )
     await until_asked_to_close(connection)
 
 
@@ -130,7 +133,12 @@ def run(tmp_path_factory):
             "refuses": f"ws://127.0.0.1:{refuses.getsockname()[1]}",
         }
         endpoints = [f"--endpoint={label}=deepgram:{url}" for label, url in urls.items()]
-        deadlines = ["--option=close_timeout=4s", "--option=never-answers.connect_timeout=2s"]
+        # Only those that are to be missed are short.
+        deadlines = [f"--option={step}_timeout=60s" for step in ("connect", "close")]
+        deadlines += [
+            f"--option={each}.close_timeout=4s" for each in ("stops-reading", "never-closes")
+        ]
+        deadlines += ["--option=never-answers.connect_timeout=2s"]
         done = captionbench(
             "run",
             "--data",

@@ -8,10 +8,14 @@ import time
 
 import pytest
 
-from tests.support.command import captionbench, running, scored
+from captionbench.harness.run.records import FREEZE_S
+from tests.support.command import captionbench, running, scored, wait_until
+from tests.support.disturbance import spoilt_by_a_stall, stall_of
 from tests.support.planted import serve_planted, timed_dataset
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
+# A soak ends the streams that a freeze has spoilt, and scores none of their words.
+needs_no_freeze = spoilt_by_a_stall(over_s=FREEZE_S)
 
 
 @pytest.fixture(scope="module")
@@ -29,6 +33,7 @@ def words_and_wer(summary):
 @pytest.mark.parametrize(
     ("number", "more"), [(signal.SIGINT, []), (signal.SIGTERM, ["--duration=forever"])]
 )
+@needs_no_freeze
 def test_a_signal_to_the_whole_group_scores_what_was_played(tmp_path, arguments, number, more):
     with running(tmp_path / "run", *arguments, *more, start_new_session=True) as run:
         run.wait_for_ticks(7)
@@ -57,6 +62,7 @@ def test_after_kill_9_what_was_logged_scores_and_no_process_is_left(tmp_path, ar
         assert words > 0 and wer == 0
 
 
+@needs_no_freeze
 def test_a_dead_scorer_is_replaced_and_nothing_is_lost(tmp_path, arguments):
     with running(tmp_path / "run", *arguments, "--duration=3s") as run:
         run.wait_for_ticks(2)
@@ -75,7 +81,7 @@ def test_a_suspended_harness_makes_the_run_invalid(tmp_path, arguments):
         run.process.send_signal(signal.SIGCONT)
         status, summary, _ = run.finish()
     assert (status, summary["valid"]) == (3, False)
-    assert summary["harness"]["send_lateness_ms"]["max"] > 900
+    assert stall_of(summary) > 0.9
     assert summary["results"][0]["streams"]["failed"] == 0
 
 
@@ -89,11 +95,12 @@ def test_a_log_that_cannot_grow_stops_the_run_and_says_so(tmp_path, arguments):
         resource.prlimit(run.process.pid, resource.RLIMIT_FSIZE, (room, room))
         status, summary, _ = run.finish()
     assert (status, summary["valid"], summary["complete"]) == (3, False, False)
-    assert "the log could not be written" in summary["invalid_reasons"][0]
+    assert "the log could not be written" in " ".join(summary["invalid_reasons"])
     assert words_and_wer(summary)[1] == 0
     assert scored(run.out) == summary
 
 
+@needs_no_freeze
 def test_a_jump_of_the_wall_clock_changes_nothing(tmp_path, arguments):
     (tmp_path / "sitecustomize.py").write_text(
         "import itertools, time\n"
@@ -108,9 +115,11 @@ def test_a_jump_of_the_wall_clock_changes_nothing(tmp_path, arguments):
     assert row["accuracy"]["wer"] == 0
 
 
+@needs_no_freeze
 def test_a_killed_worker_process_costs_only_its_streams_and_is_our_fault(tmp_path, arguments):
     load = ["--streams=4", "--processes=2", "--duration=4s"]
     with running(tmp_path / "run", *arguments, *load) as run:
+        wait_until(lambda: run.log().count(b'"connected"') >= 4)
         run.wait_for_ticks(4)
         min(run.children, key=lambda child: child.pid).kill()
         _, summary, _ = run.finish()

@@ -173,7 +173,8 @@ async def test_under_batch_a_streamer_gets_the_whole_clip_at_once_and_only_then(
     assert (traits.route, viewer.text) == ("batch", "[640000]")
 
 
-async def test_an_aborted_stream_shows_nothing_more_and_costs_no_restart(endpoint):
+async def test_an_aborted_stream_shows_nothing_more_and_costs_no_restart(endpoint, monkeypatch):
+    monkeypatch.setattr("captionbench.streamers.hosted.endpoint._UNWIND_S", 60)
     first_pid = pid_of(await play(endpoint, order(COUNT)))
     viewer, connection = await begin(endpoint, COUNT)
     connection.abort()

@@ -16,7 +16,7 @@ import pytest
 from captionbench.harness.run.info import EndpointInfo, RunInfo
 from captionbench.harness.run.records import Tick
 from captionbench.scenarios.suites import load_suite
-from tests.support.command import COMMAND, wait_until
+from tests.support.command import COMMAND, PATIENCE_S, wait_until
 from tests.support.logs import write_run
 from tests.support.planted import planted_endpoint
 from tests.support.ports import free_port
@@ -73,7 +73,7 @@ def read(output):
 
 def finished(command, output):
     with started(command, output) as process:
-        return process.wait(120), read(output)
+        return process.wait(PATIENCE_S), read(output)
 
 
 def wait_for(shown, command, output):
@@ -145,7 +145,7 @@ def test_the_tutorial_does_what_it_says(tmp_path):
 
         for process, output in reversed(running):
             process.send_signal(signal.SIGINT)
-            process.wait(60)
+            process.wait(PATIENCE_S)
             assert "Traceback" not in read(output)
         assert "The run is in runs/" in read(running[-1][1])
 

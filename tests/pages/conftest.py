@@ -50,7 +50,7 @@ def new_tab(troubles):
         browser = launch_chromium(playwright, *NO_GPU)
         context = browser.new_context(offline=True, viewport=DESKTOP)
         context.set_default_timeout(120_000)
-        expect.set_options(timeout=30_000)
+        expect.set_options(timeout=120_000)
         yield open_tab
 
 
@@ -68,6 +68,7 @@ def show(tabs, troubles):
         page.emulate_media(media=media)
         page.set_viewport_size(size)
         page.evaluate("""() => {
+            delete performance.now;  // see hold_clock
             dispatchEvent(new Event("resize"));
             document.querySelector("#excerpt")?.onchange();
             scrollTo(0, 0);

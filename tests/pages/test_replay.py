@@ -6,7 +6,16 @@ from playwright.sync_api import expect
 
 from captionbench.api.stored.report import rebuild_reports, write_reports
 from captionbench.sinks.html import page_audio, replay
-from tests.support.browser import PHONE, ZOOMED, chosen_clip, position, screen, seek
+from tests.support.browser import (
+    PHONE,
+    ZOOMED,
+    chosen_clip,
+    hold_clock,
+    let_pass,
+    position,
+    screen,
+    seek,
+)
 from tests.support.logs import spoken
 from tests.support.pages import MARKUP
 from tests.support.stored_runs import after, clips, stored_run
@@ -42,6 +51,7 @@ def test_markup_in_captions_and_labels_stays_text(page):
 
 
 def test_a_worst_moment_plays_its_audio_from_just_before_it(page):
+    hold_clock(page)
     page.select_option("#excerpt", index=0)
     page.evaluate("""() => {
         const play = Audio.prototype.play;
@@ -55,6 +65,7 @@ def test_a_worst_moment_plays_its_audio_from_just_before_it(page):
     row.get_by_role("button").click()
     page.wait_for_function("() => window.heard")
     seek(page, 6.9)
+    let_pass(page, 0.2)
     expect(page.locator("#clock")).to_have_text("7.0 / 7.0 s")
     assert page.evaluate("[window.from, window.heard]") == pytest.approx([0.5, 4], abs=0.05)
     assert screen(page) == "give fifteen milligrams now"
@@ -83,7 +94,7 @@ def test_a_worst_moment_brings_that_endpoints_captions_into_view(show, size):
 
 
 def test_going_back_after_a_jump_returns_to_the_list_and_pauses(show):
-    page = show("duel")
+    page = hold_clock(show("duel"))
     button = page.locator("#moments button").last
     button.click()
     expect(button).not_to_be_in_viewport()
@@ -117,20 +128,21 @@ def test_an_arrow_key_steps_by_a_second(show, focus):
 
 
 def test_holding_the_slider_pauses_until_it_is_let_go(show):
-    page = show("duel")
+    page = hold_clock(show("duel"))
     page.click("#play")
     page.hover("#position", position={"x": 100, "y": 16})
     page.mouse.down()
     held_at = position(page)
-    page.wait_for_timeout(200)
+    let_pass(page, 0.2)
     assert (position(page), page.inner_text("#play")) == (held_at, "Play")
     page.mouse.up()
-    page.wait_for_function("at => document.getElementById('position').value > at", arg=held_at)
+    let_pass(page, 0.2)
+    assert position(page) == pytest.approx(held_at + 0.2, abs=0.011)
     page.click("#play")
 
 
 def test_a_channels_worst_moment_plays_the_sound_that_was_kept_of_it(show):
-    page = show("channel")
+    page = hold_clock(show("channel"))
     expect(page.get_by_text("! No transcript")).to_be_in_viewport()
     page.evaluate("Audio.prototype.play = async function () { window.from ??= this.currentTime; }")
     row = page.locator("#moments tbody tr").first

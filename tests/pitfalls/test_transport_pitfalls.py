@@ -109,6 +109,6 @@ async def test_a_webrtc_packet_holds_20_ms_and_is_stamped_in_samples():
     track, packets = PacedTrack(32, lambda: None), []
     for _ in range(5):
         track.write(bytes(SAMPLE_RATE // 50 * 2))
-        packets.append(await asyncio.wait_for(track.recv(), 5))
+        packets.append(await asyncio.wait_for(track.recv(), 30))
     times = [packet.pts * packet.time_base for packet in packets]
     assert {after - before for before, after in pairwise(times)} == {Fraction(1, 50)}

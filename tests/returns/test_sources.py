@@ -93,12 +93,14 @@ def test_a_server_that_is_not_there_is_down_and_no_secret_is_told(form):
 
 
 def test_udp_is_read_from_its_first_datagram_until_it_stops(tmp_path, monkeypatch):
-    monkeypatch.setattr(datagrams, "_SILENCE_S", 0.5)
     data, port = beeping(tmp_path / "a.ts", 3).read_bytes(), free_port(socket.SOCK_DGRAM)
     with reading(f"udp://:{port}") as events, socket.socket(type=socket.SOCK_DGRAM) as sender:
         events.wait_for(len)
         for at in range(0, len(data), 1316):
             sender.sendto(data[at : at + 1316], ("127.0.0.1", port))
+        # Only now, or a pause of ours would pass for the end.
+        events.wait_for(lambda so_far: "W2" in dict(delays_s(so_far[:])))
+        monkeypatch.setattr(datagrams, "_SILENCE_S", 0.5)
         events.wait_for(lambda so_far: "nothing more" in str(of_kind(so_far, Down)))
     assert dict(delays_s(events)) == pytest.approx(dict.fromkeys(["W0", "W1", "W2"], DELAY_S), 0.01)
     sounds = of_kind(events, ReturnedSound)

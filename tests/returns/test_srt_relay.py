@@ -10,6 +10,7 @@ import pytest
 from captionbench.harness.errors import EndpointError
 from captionbench.streamers.broadcast.ingest import Ingest
 from captionbench.streamers.broadcast.srt import SrtSender
+from captionbench.streamers.feeds.media import datagrams
 from captionbench.streamers.feeds.media.datagrams import srt_packets
 from captionbench.streamers.feeds.media.packets import StreamLost
 from captionbench.streamers.feeds.media.source import ReturnOptions, check_return
@@ -18,16 +19,17 @@ from tests.support.command import wait_until
 from tests.support.media_peers import program
 from tests.support.ports import free_port
 
-pytestmark = [pytest.mark.skipif(os.name != "posix", reason="needs sh"), pytest.mark.timeout(8)]
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs sh")
 URL = "srt://127.0.0.1:9?streamid=key"
 
 
 @pytest.fixture
 def hangs_once_refused(tmp_path, monkeypatch):
     path = tmp_path / SRT_PROGRAM
-    path.write_text("#!/bin/sh\necho 'W:SRT.cn: REJECT reported from HS' >&2\nexec sleep 30\n")
+    path.write_text("#!/bin/sh\necho 'W:SRT.cn: REJECT reported from HS' >&2\nexec sleep 600\n")
     path.chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    monkeypatch.setattr(datagrams, "_CALL_S", 600)  # so that only the refusal can end it
 
 
 def test_a_relay_that_hangs_after_a_refusal_is_ended_both_ways(hangs_once_refused):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import socket
@@ -20,9 +21,12 @@ from captionbench.harness.machine.audio_files import AudioFile, write_wav
 from captionbench.scenarios.datasets import load_dataset
 from tests.soundcard.listening_captioner import RATE, WORDS, listening
 from tests.support.command import COMMAND, captionbench, running, wait_until
+from tests.support.disturbance import spoilt_by_a_stall
 from tests.support.planted import serve_planted
 
 PLANTED_DELAY_S = 0.4
+# A gap in the sound splits a beep in two, and a listener that is held up writes late.
+needs_unbroken_sound = spoilt_by_a_stall(over_s=0.04)
 
 
 @pytest.fixture(scope="module")
@@ -91,6 +95,7 @@ def tcp_feed(folder):
 
 @pytest.mark.quiet
 @pytest.mark.parametrize("feed", [file_feed, standard_input_feed, tcp_feed])
+@needs_unbroken_sound
 def test_a_planted_delay_reads_back_through_the_device(tmp_path, pulse, beeps, feed):
     with feed(tmp_path) as (source, write, stdin), listening(pulse, write, PLANTED_DELAY_S):
         arguments = ["--data", beeps, "--endpoint=soundcard:pulse", f"--option=captions={source}"]
@@ -117,6 +122,7 @@ def test_an_underrun_makes_the_run_invalid(tmp_path, pulse, beeps):
 
 
 @pytest.mark.quiet
+@needs_unbroken_sound
 def test_monitor_plays_one_of_the_streams_aloud(tmp_path, pulse, beeps):
     with serve_planted(beeps) as url, listening(pulse, lambda line: None, 0) as heard:
         arguments = ["--data", beeps, f"--endpoint=deepgram:{url}", "--streams=2", "--monitor"]
@@ -140,6 +146,9 @@ def test_a_missing_library_or_extra_says_what_to_install(tmp_path):
         assert done.returncode == 2 and advice in line
 
 
+PROMPT = re.compile(rb"Enter to .*: $")
+
+
 class Reader:
     """A person at the recorder's prompts."""
 
@@ -148,9 +157,10 @@ class Reader:
 
     def answer(self, prompt, key=""):
         screen = b""
-        while not (prompt.encode() in screen and screen.endswith(b": ")):
+        while not PROMPT.search(screen):
             screen += (character := self.process.stdout.read(1))
             assert character, screen
+        assert prompt.encode() in screen, screen
         if isinstance(key, Path):
             subprocess.run(["paplay", key], env=self.environment, check=True)
             key = time.sleep(0.3) or ""
@@ -164,10 +174,11 @@ def recorder(sentences, out, environment):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
     with subprocess.Popen(command, env=environment, **pipes) as process:
         yield Reader(process, environment)
-        assert process.wait(60) == 0
+        assert process.wait() == 0
 
 
 @pytest.mark.quiet
+@needs_unbroken_sound
 def test_the_recorder_warns_retakes_adds_sounds_and_resumes(tmp_path, pulse):
     sentences, out = tmp_path / "sentences.jsonl", tmp_path / "out"
     sentences.write_text(

@@ -54,6 +54,19 @@ def seek(page, seconds):
     page.locator("#position").evaluate("(p, at) => { p.value = at; p.oninput(); }", seconds)
 
 
+def hold_clock(page):
+    """Without sound, the replay then moves only by `let_pass`, however slowly we get to it."""
+    page.evaluate("() => { window.heldMs = performance.now(); performance.now = () => heldMs; }")
+    return page
+
+
+def let_pass(page, seconds):
+    """Returns once the replay has had a frame in which to move."""
+    page.evaluate(
+        "ms => { heldMs += ms; return new Promise(requestAnimationFrame); }", seconds * 1000
+    )
+
+
 def screen(page, number=0):
     return page.locator(".screen").nth(number).inner_text().strip()
 

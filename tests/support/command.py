@@ -9,6 +9,8 @@ from contextlib import contextmanager
 import psutil
 
 COMMAND = [sys.executable, "-m", "captionbench"]
+# For what must happen sooner or later. Only a failing test waits that long.
+PATIENCE_S = 200
 
 
 def captionbench(*arguments, **options):
@@ -27,7 +29,7 @@ def rows_by_endpoint(summary):
     return {row["endpoint"]: row for row in summary["results"] if row["subset"] is None}
 
 
-def wait_until(condition, timeout_s=90):
+def wait_until(condition, timeout_s=PATIENCE_S):
     deadline = time.monotonic() + timeout_s
     while not (found := condition()):
         assert time.monotonic() < deadline, "it never happened"
@@ -52,9 +54,9 @@ class Running:
 
     def finish(self):
         """Gives its exit status, summary and progress, having seen that it left no process."""
-        printed, progress = self.process.communicate(timeout=120)
+        printed, progress = self.process.communicate(timeout=PATIENCE_S)
         assert "Traceback" not in progress, progress
-        wait_until(lambda: not any(map(is_alive, self.children)), 20)
+        wait_until(lambda: not any(map(is_alive, self.children)))
         return self.process.returncode, json.loads(printed or "null"), progress
 
 

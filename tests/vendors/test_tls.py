@@ -69,7 +69,7 @@ async def test_the_loop_runs_on_while_a_handshake_is_worked_out(private_tls, mon
     def step_once_the_loop_has_run(tls):
         if not tls.server_side:
             loop.call_soon_threadsafe((ran := threading.Event()).set)
-            loop_ran.append(ran.wait(5))
+            loop_ran.append(ran.wait(30))
         step(tls)
 
     monkeypatch.setattr(ssl.SSLObject, "do_handshake", step_once_the_loop_has_run)
