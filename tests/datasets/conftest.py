@@ -1,10 +1,9 @@
-import json
-
 import numpy as np
 import pytest
 
 from captionbench.harness.audio import MemoryAudio
 from captionbench.harness.machine.audio_files import write_wav
+from tests.support.files import jsonl
 
 
 class Folder:
@@ -20,7 +19,7 @@ class Folder:
         return path
 
     def jsonl(self, name, *rows):
-        return self.write(name, "".join(f"{json.dumps(row)}\n" for row in rows))
+        return jsonl(self.path / name, *rows)
 
     def wav(self, name, seconds=1.0):
         """A ramp from 0 to 0.5, so that a sample says where it lay."""

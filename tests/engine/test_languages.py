@@ -17,6 +17,7 @@ from captionbench.harness.reference import Reference, Word
 from captionbench.harness.run.records import ClipScheduled, Noted
 from captionbench.streamers.languages import MultilingualEndpoint
 from captionbench.streamers.registry import create_endpoint
+from tests.support.files import jsonl
 from tests.support.hosted import Viewer, started
 from tests.support.http_stand_in import Answer, answering
 from tests.support.probe import Probe
@@ -98,7 +99,7 @@ def data(tmp_path):
         {"id": n, "audio": f"{each}.wav", "text": each, "language": each}
         for n, each in enumerate(ORDER)
     ]
-    (tmp_path / "references.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    jsonl(tmp_path / "references.jsonl", *rows)
     return {"data": tmp_path, "batch": True, "out": tmp_path / "run", "report": False}
 
 

@@ -10,6 +10,7 @@ from captionbench.harness.errors import InputError
 from captionbench.harness.reference import Prediction
 from captionbench.harness.run import records
 from tests.support.command import captionbench as command
+from tests.support.files import jsonl
 from tests.support.logs import (
     final,
     run_info,
@@ -27,11 +28,6 @@ SHOWN = {2.5: final("gate four"), 5.5: final("is shut", 1)}
 def stored(path, *also, shown=SHOWN, info=None, outcome="finished"):
     stream = stream_log({0.0: "a"}, shown, *also, end=12.0, outcome=outcome)
     return write_run(path, [CLIP], worker_log(stream), info)
-
-
-def lines(path, *rows):
-    path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
-    return path
 
 
 def rows_of(result):
@@ -142,7 +138,7 @@ def test_unlike_runs_and_the_same_run_twice_are_not_merged(tmp_path):
 
 
 def test_corrected_references_keep_the_times_that_were_played_and_say_so(tmp_path):
-    corrections = lines(tmp_path / "fixed.jsonl", {"id": "a", "text": "Gate four is shut now."})
+    corrections = jsonl(tmp_path / "fixed.jsonl", {"id": "a", "text": "Gate four is shut now."})
     result = captionbench.score(stored(tmp_path / "run"), references=corrections)
     assert [(word["text"], word["end"], word["settled_s"]) for word in result.words] == [
         ("Gate", 1, 1.5),
@@ -161,10 +157,10 @@ def test_a_stored_run_can_be_scored_under_another_normaliser(tmp_path):
 
 
 def test_missing_and_extra_predictions_are_named_and_rates_are_pooled(tmp_path):
-    references = lines(
+    references = jsonl(
         tmp_path / "references.jsonl", {"id": "one", "text": "no"}, {"id": "two", "text": "a " * 9}
     )
-    predictions = lines(
+    predictions = jsonl(
         tmp_path / "model.jsonl", {"id": "two", "text": "a " * 9}, {"id": "odd", "text": "b"}
     )
     result = captionbench.score(references, predictions)
@@ -176,14 +172,14 @@ def test_missing_and_extra_predictions_are_named_and_rates_are_pooled(tmp_path):
 
 def test_rows_per_subset_and_column_say_what_they_cover(tmp_path):
     terms = {"hebrew_terms": [{"term": "mazgan"}]}
-    references = lines(
+    references = jsonl(
         tmp_path / "references.jsonl",
         {"id": "a", "text": "the mazgan", "subset": "clean", "accent": "us", **terms},
         {"id": "b", "text": "a mazgan", "subset": "desktop_mic", "accent": "uk", **terms},
         {"id": "c", "text": "it is very warm", "subset": "english_control", "accent": "us"},
     )
     texts = {"a": "the mazgan", "b": "a mask", "c": "it is very worn"}
-    predictions = lines(tmp_path / "p.jsonl", *({"id": k, "text": v} for k, v in texts.items()))
+    predictions = jsonl(tmp_path / "p.jsonl", *({"id": k, "text": v} for k, v in texts.items()))
     rows = rows_of(captionbench.score(references, predictions, group_by="Accent"))
     assert {name: row["accuracy"]["wer"] for name, row in rows.items()} == {
         None: 2 / 8,
@@ -224,7 +220,7 @@ def timed_line(reference):
 
 
 def test_caption_files_are_timed_by_their_cues_and_paired_by_stem(tmp_path):
-    references = lines(tmp_path / "r.jsonl", timed_line(CLIP), timed_line(spoken("lost", "b")))
+    references = jsonl(tmp_path / "r.jsonl", timed_line(CLIP), timed_line(spoken("lost", "b")))
     (tmp_path / "captions").mkdir()
     (tmp_path / "captions" / "a.srt").write_text(
         "1\n00:00:00,000 --> 00:00:03,000\nGate 4 is\n\n2\n00:00:05,500 --> 00:00:07,000\nopen.\n",
@@ -238,7 +234,7 @@ def test_caption_files_are_timed_by_their_cues_and_paired_by_stem(tmp_path):
 
 
 def test_a_caption_file_without_word_times_is_scored_for_accuracy_and_says_why(tmp_path):
-    references = lines(tmp_path / "r.jsonl", {"id": "a", "text": CLIP.text})
+    references = jsonl(tmp_path / "r.jsonl", {"id": "a", "text": CLIP.text})
     captions = tmp_path / "talk.vtt"
     captions.write_text("WEBVTT\n\n00:01.000 --> 00:03.000\ngate four is shut\n", encoding="utf-8")
     row = rows_of(captionbench.score(references, captions))[None]
@@ -248,7 +244,7 @@ def test_a_caption_file_without_word_times_is_scored_for_accuracy_and_says_why(t
 
 def test_paths_that_make_no_sense_together_are_refused_with_the_way_out(tmp_path):
     run = stored(tmp_path / "run")
-    references = lines(tmp_path / "r.jsonl", {"id": "q", "text": "x"})
+    references = jsonl(tmp_path / "r.jsonl", {"id": "q", "text": "x"})
     for paths, options, message in [
         ([tmp_path / "nowhere"], {}, "no such file or folder"),
         ([references], {}, "give RUN_DIR, or REFERENCES and PREDICTIONS"),

@@ -8,6 +8,7 @@ from captionbench.harness.errors import InputError
 from captionbench.harness.scoring.differences import paired
 from captionbench.harness.scoring.differences.changed import Counts, HowMany
 from captionbench.sinks.comparison.change_tables import clip_change, error_kinds
+from tests.support.files import jsonl
 from tests.support.logs import spoken
 from tests.support.pages import DOSE
 from tests.support.stored_runs import after, clips, stored_run
@@ -23,10 +24,7 @@ def fewer_resamples(monkeypatch):
 @pytest.fixture
 def table(tmp_path):
     def write(name, texts):
-        path = tmp_path / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text("".join(json.dumps({"id": i, "text": t}) + "\n" for i, t in texts.items()))
-        return path
+        return jsonl(tmp_path / name, *({"id": clip, "text": text} for clip, text in texts.items()))
 
     return write
 

@@ -1,7 +1,5 @@
 """A references.jsonl is voiced as it stands."""
 
-import json
-
 import pytest
 
 from captionbench.api.data.scene import scene
@@ -12,6 +10,7 @@ from captionbench.scenarios.scenes.from_references import production_of
 from captionbench.scenarios.scenes.reading_aloud import read_aloud
 from captionbench.scenarios.scenes.staging import perform
 from tests.scenes.test_scenes import Hum
+from tests.support.files import jsonl
 
 DOSE = {
     "id": "a1",
@@ -26,8 +25,7 @@ DOSE = {
 
 
 def written(folder, *rows):
-    (path := folder / "references.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    return path
+    return jsonl(folder / "references.jsonl", *rows)
 
 
 @pytest.mark.parametrize(

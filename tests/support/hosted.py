@@ -7,6 +7,7 @@ import numpy as np
 
 from captionbench.harness.audio import blocks_at, join, to_pcm
 from captionbench.harness.machine.audio_files import AudioFile
+from captionbench.streamers.conformance.suite import check_conformance
 from captionbench.streamers.registry import create_endpoint
 
 
@@ -89,3 +90,9 @@ async def play_once(spec, samples):
     endpoint = create_endpoint(spec)
     async with started(endpoint) as traits:
         return traits, await play(endpoint, samples)
+
+
+async def failures(endpoint, clip, patience_s=60):
+    """The checks of `conform` that it fails."""
+    findings = check_conformance(endpoint, clip, paced=False, patience_s=patience_s)
+    return {finding.check: finding.detail async for finding in findings if not finding.passed}

@@ -1,7 +1,10 @@
 """Ports on loopback for programs that have to be told their port."""
 
+import os
 import socket
+import subprocess
 import sys
+import time
 from collections import deque
 
 _held = deque()
@@ -24,3 +27,21 @@ def free_port(kind=socket.SOCK_STREAM):
     else:
         holder.close()
     return port
+
+
+def serving(command, port):
+    """For a fixture: runs somebody else's server, and yields its address once it listens."""
+    environment = os.environ | {"HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "1"}
+    with subprocess.Popen(command, env=environment) as server:
+        try:
+            while not _is_listening(port):
+                assert server.poll() is None
+                time.sleep(0.2)
+            yield f"127.0.0.1:{port}"
+        finally:
+            server.kill()
+
+
+def _is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0

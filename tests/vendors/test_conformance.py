@@ -9,15 +9,10 @@ import pytest
 from captionbench.harness.captions import Caption
 from captionbench.harness.endpoint import Traits
 from captionbench.harness.errors import EndpointError
-from captionbench.streamers.conformance.suite import check_conformance
+from tests.support.hosted import failures
 from tests.support.http_stand_in import Answer, answering
 from tests.support.ports import free_port
 from tests.support.stand_ins import STAND_INS, Vosk, endpoint_of, standing_in
-
-
-async def failures(endpoint, clip, patience_s=30):
-    findings = check_conformance(endpoint, clip, paced=False, patience_s=patience_s)
-    return {finding.check: finding.detail async for finding in findings if not finding.passed}
 
 
 @pytest.mark.parametrize("name", STAND_INS)

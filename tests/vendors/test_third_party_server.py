@@ -7,9 +7,6 @@ CAPTIONBENCH_WHISPER_LIVE is the path of a Python that has whisper-live.
 
 import json
 import os
-import socket
-import subprocess
-import time
 
 import pytest
 
@@ -17,6 +14,7 @@ import captionbench
 from captionbench.harness.machine.whisper_checkpoint import whisper_checkpoint
 from captionbench.harness.run.log import LogReader
 from captionbench.harness.run.records import CaptionsShown, RawMessage
+from tests.support.ports import serving
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
 
@@ -47,23 +45,6 @@ def whisper_live(unused_tcp_port):
         f"'127.0.0.1', {unused_tcp_port}, 'faster_whisper', {model!r})"
     )
     yield from serving([python, "-c", program], unused_tcp_port)
-
-
-def serving(command, port):
-    environment = os.environ | {"HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "1"}
-    with subprocess.Popen(command, env=environment) as server:
-        try:
-            while not is_listening(port):
-                assert server.poll() is None
-                time.sleep(0.2)
-            yield f"127.0.0.1:{port}"
-        finally:
-            server.kill()
-
-
-def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 @pytest.mark.parametrize(

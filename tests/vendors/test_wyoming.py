@@ -1,9 +1,5 @@
 import asyncio
-import os
-import socket
-import subprocess
 import sys
-import time
 
 import numpy as np
 import pytest
@@ -20,6 +16,7 @@ from captionbench.streamers.protocols.wyoming import WyomingEvents, WyomingSessi
 from tests.support.doors import hearing
 from tests.support.hearing_stand_ins import Wyoming, wyoming_bytes
 from tests.support.hosted import Viewer, play, silence, started
+from tests.support.ports import serving
 from tests.support.stand_ins import endpoint_of
 
 
@@ -116,19 +113,8 @@ def real_server(request, unused_tcp_port, tmp_path):
         *(f"--data-dir={tmp_path}", "--local-files-only", "--stt-library=faster-whisper"),
         *("--language=en", "--cpu-threads=1", "--beam-size=1", *request.param),
     ]
-    with subprocess.Popen(command, env=os.environ | {"HF_HUB_OFFLINE": "1"}) as server:
-        try:
-            while not is_listening(unused_tcp_port):
-                assert server.poll() is None
-                time.sleep(0.2)
-            yield url
-        finally:
-            server.kill()
-
-
-def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+    for _ in serving(command, unused_tcp_port):
+        yield url
 
 
 @pytest.mark.slow

@@ -12,7 +12,6 @@ import pytest
 from captionbench.api.serve import serving
 from captionbench.harness.errors import EndpointError, InputError
 from captionbench.scenarios.suites import load_suite
-from captionbench.streamers.conformance.suite import check_conformance
 from tests.support.command import captionbench
 from tests.support.hosted import Viewer
 from tests.support.planted import planted_endpoint
@@ -22,25 +21,12 @@ pytest.importorskip("aiortc")
 
 from captionbench.streamers.server.webrtc import answering_posts
 from captionbench.streamers.webrtc.peer import Peer
+from tests.support.hosted import failures, started
 
 
 @pytest.fixture(scope="module")
 def clip():
     return load_suite("demo").clips[-1]
-
-
-async def failures(endpoint, clip):
-    findings = check_conformance(endpoint, clip, paced=False, patience_s=60)
-    return {finding.check: finding.detail async for finding in findings if not finding.passed}
-
-
-@asynccontextmanager
-async def started(endpoint):
-    await endpoint.start(lambda _step: None)
-    try:
-        yield endpoint
-    finally:
-        await endpoint.stop()
 
 
 @asynccontextmanager
@@ -125,7 +111,7 @@ async def test_a_bad_answer_is_a_failure_and_the_offer_names_only_loopback(
 
     async with (
         answering_posts(reply, "127.0.0.1", 0) as url,
-        started(endpoint_of("webrtc", url)) as endpoint,
+        started(endpoint := endpoint_of("webrtc", url)),
     ):
         with pytest.raises(EndpointError, match=cause) as failure:
             await endpoint.connect(Viewer())
