@@ -1,10 +1,11 @@
 """What each dashboard but the overview shows."""
 
+from dataclasses import replace
+
 from captionbench.dashboards.grafana import Board, Panel, PanelKind, PanelUnit, Queries
 from captionbench.dashboards.overview import overview
 from captionbench.dashboards.queries import CHOSEN, EACH_STEP, ROW_NAME, STREAM_NAME, Scope
 from captionbench.dashboards.rules import Budget
-from captionbench.harness.scoring.metric import Metric
 from captionbench.sinks.prometheus.metrics import named
 
 _SHOWN_TIME = Scope("$__range", CHOSEN)
@@ -24,6 +25,9 @@ _DRIFT = (
 _WER = "Word errors per reference word, under the run's normaliser." + _CLOSED
 
 
+_Readings = dict[str, tuple[str, PanelUnit]]  # a metric's name and unit, by title
+
+
 def boards(budget: Budget) -> list[Board]:
     timed = (board(budget.within_s) for board in (_live, _soak, _endpoints, _accuracy))
     return [overview(budget), *timed, _channels()]
@@ -41,6 +45,25 @@ def _long_list(title: str, about: str, unit: PanelUnit, queries: Queries) -> Pan
     return Panel("bars", title, about, unit, queries, height=11)
 
 
+def _worst_now(readings: _Readings, height: int | None = None) -> list[Panel]:
+    panels = []
+    for title, (name, unit) in readings.items():
+        queries = {STREAM_NAME: EACH_STEP.worst(metric := named(name))}
+        panels.append(Panel("number", title, metric.help, unit, queries, height=height))
+    return panels
+
+
+def _totals(readings: _Readings, height: int | None = None) -> list[Panel]:
+    """Of what should never happen, in the time shown."""
+    panels = []
+    for title, (name, unit) in readings.items():
+        metric = named(name)
+        legend = ROW_NAME if "speech" in metric.labels else STREAM_NAME
+        panel = Panel("number", title, metric.help, unit, {legend: _SHOWN_TIME.increase(metric)})
+        panels.append(replace(panel, colours=_ANY_IS_BAD, height=height))
+    return panels
+
+
 def _on_time(kind: PanelKind, scope: Scope, legend: str, within_s: float) -> Panel:
     queries = {legend: scope.on_time(within_s)}
     return Panel(kind, f"On time within {within_s:g} s", _ON_TIME, "share", queries)
@@ -53,11 +76,11 @@ def _word_errors(legend: str) -> Panel:
 
 def _live(within_s: float) -> Board:
     q, delay = EACH_STEP, named("word_delay_seconds")
-    at_once: dict[str, tuple[Metric, PanelUnit]] = {
-        "Caption lag": (named("caption_lag_seconds"), "s"),
-        "Caption age": (named("caption_age_seconds"), "s"),
-        "Overdue words": (named("overdue_words"), "count"),
-        "Active streams": (named("active_streams"), "count"),
+    at_once: _Readings = {
+        "Caption lag": ("caption_lag_seconds", "s"),
+        "Caption age": ("caption_age_seconds", "s"),
+        "Overdue words": ("overdue_words", "count"),
+        "Active streams": ("active_streams", "count"),
     }
     settled = {
         f"Settled, {name}": q.quantile(share, delay, _SETTLED)
@@ -75,10 +98,7 @@ def _live(within_s: float) -> Board:
     held = {STREAM_NAME: q.peak(named("stream_delay_seconds"))}
     erasure = {ROW_NAME: q.ratio(named("erased_words"), named("shown_words"))}
     rows = [
-        [
-            Panel("number", title, metric.help, unit, {STREAM_NAME: q.worst(metric)})
-            for title, (metric, unit) in at_once.items()
-        ],
+        _worst_now(at_once),
         [
             _on_time("lines", q, ROW_NAME, within_s),
             _lines("Caption lag over time", "Of the worst stream. It moves at once.", "s", lag),
@@ -97,14 +117,14 @@ def _live(within_s: float) -> Board:
 
 
 def _soak(within_s: float) -> Board:
-    q, whole = EACH_STEP, _SHOWN_TIME
-    totals: dict[str, tuple[Metric, PanelUnit]] = {
-        "Reconnects": (named("reconnects"), "count"),
-        "Time in outages": (named("outage_seconds"), "s"),
-        "Time with a refused key": (named("key_refused_seconds"), "s"),
-        "Stalls": (named("stalls"), "count"),
-        "Time in stalls": (named("stall_seconds"), "s"),
-        "Words never captioned": (named("uncaptioned_words"), "count"),
+    q = EACH_STEP
+    totals: _Readings = {
+        "Reconnects": ("reconnects", "count"),
+        "Time in outages": ("outage_seconds", "s"),
+        "Time with a refused key": ("key_refused_seconds", "s"),
+        "Stalls": ("stalls", "count"),
+        "Time in stalls": ("stall_seconds", "s"),
+        "Words never captioned": ("uncaptioned_words", "count"),
     }
     drifts = [
         _lines(f"Drift of {name}", _DRIFT, "ms/min", {STREAM_NAME: q.drift_ms_per_minute(kind)})
@@ -118,17 +138,7 @@ def _soak(within_s: float) -> Board:
         f"p{percent}": q.quantile(percent / 100, named("send_lateness_seconds"))
         for percent in (50, 99)
     }
-    numbers = [
-        Panel(
-            "number",
-            title,
-            metric.help,
-            unit,
-            {_legend(metric): whole.increase(metric)},
-            colours=_ANY_IS_BAD,
-        )
-        for title, (metric, unit) in totals.items()
-    ]
+    numbers = _totals(totals)
     rows = [
         numbers[:3],
         numbers[3:],
@@ -282,10 +292,10 @@ def _accuracy(within_s: float) -> Board:
 def _channels() -> Board:
     q, whole = EACH_STEP, _SHOWN_TIME
     late = " Counted once the sound has been examined, up to two minutes after it."
-    at_once: dict[str, tuple[Metric, PanelUnit]] = {
-        "Streams down": (named("down_streams"), "count"),
-        "Speech with no captions yet": (named("overdue_speech_seconds"), "s"),
-        "Mean delay": (named("recent_delay_seconds"), "s"),
+    at_once: _Readings = {
+        "Streams down": ("down_streams", "count"),
+        "Speech with no captions yet": ("overdue_speech_seconds", "s"),
+        "Mean delay": ("recent_delay_seconds", "s"),
     }
     delays = {
         f"{ROW_NAME} · p{percent}": q.quantile(
@@ -300,10 +310,7 @@ def _channels() -> Board:
     misfit = {STREAM_NAME + " · {{kind}}": q.per_second(named("misfit_seconds"), by="kind")}
     second = {STREAM_NAME: whole.ratio(named("disagreeing_words"), named("second_opinion_words"))}
     rows = [
-        [
-            Panel("number", title, metric.help, unit, {STREAM_NAME: q.worst(metric)}, height=4)
-            for title, (metric, unit) in at_once.items()
-        ],
+        _worst_now(at_once, height=4),
         [
             _lines("Delay", "Of the words found in the sound." + late, "s", delays),
             _lines("Words found in the sound", "Of those shown." + late, "share", found),
@@ -313,15 +320,7 @@ def _channels() -> Board:
             _lines("Captions that do not fit", "Of the time." + late, "rate", misfit),
         ],
         [
-            Panel(
-                "number",
-                "Gaps in the captions",
-                named("caption_gaps").help,
-                "count",
-                {STREAM_NAME: whole.increase(named("caption_gaps"))},
-                colours=_ANY_IS_BAD,
-                height=4,
-            ),
+            *_totals({"Gaps in the captions": ("caption_gaps", "count")}, height=4),
             Panel(
                 "number",
                 "Disagreement with a second recogniser",
@@ -333,7 +332,3 @@ def _channels() -> Board:
         ],
     ]
     return Board("channels", "Captions: channels, with no transcript", "6h", "30s", rows)
-
-
-def _legend(metric: Metric) -> str:
-    return ROW_NAME if "speech" in metric.labels else STREAM_NAME

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
 
+from captionbench.harness.scoring.display.matching import SENTENCE_ENDS
 from captionbench.harness.scoring.markup.resolving import resolved
 from captionbench.harness.scoring.passages import spoken_part, transcribed_part
 from captionbench.harness.scoring.scorers.word_map import WordMap, bare
@@ -29,7 +30,6 @@ from captionbench.harness.scoring.verdicts import Captioned
 _LONGEST_ROW = 20
 _AROUND_IN_A_RANGE = 1, 3  # words
 _INNER_APOSTROPHE = re.compile(r"\w['’ʼ]\w")
-_SENTENCE_ENDS = tuple(".?!。？！")
 
 
 class Pair(NamedTuple):
@@ -78,7 +78,7 @@ class PairedText:
         return [row for row in rows if not self._sounds_alike(row)]
 
     def _goes_on(self, row: Pair, pair: Pair) -> bool:
-        ends_sentence = len(row.said) > 2 and self.said[row.said[-1]].endswith(_SENTENCE_ENDS)
+        ends_sentence = len(row.said) > 2 and self.said[row.said[-1]].endswith(SENTENCE_ENDS)
         is_full = ends_sentence or max(len(row.said), len(row.shown)) >= _LONGEST_ROW
         return not is_full and (row.said.stop, row.shown.stop) == (
             pair.said.start,

@@ -7,6 +7,7 @@ import numpy as np
 
 from captionbench.harness.audio import PCM_SAMPLE_BYTES, blocks_at, to_pcm
 from captionbench.harness.clip import Clip
+from captionbench.harness.engine.timeline import GAP_S
 from captionbench.harness.errors import InputError
 from captionbench.harness.reference import Word
 
@@ -15,7 +16,6 @@ _ANCHOR = 32 * PCM_SAMPLE_BYTES
 _ANCHOR_EVERY = 320 * PCM_SAMPLE_BYTES
 _WINDOW = _ANCHOR_EVERY + _ANCHOR  # any stretch of a clip this long holds an anchor
 _SILENT_PEAK = 16  # a lossy codec turns silence into nearly that
-_GAP_S = 1  # between the clips of a continuous stream
 _SOUND_S = 0.2  # of a sound, after which its label is due
 _STRANGE_S = 0.1  # this much sound that is in no clip, and the place is found by counting
 _SEARCH_EVERY_S = 0.5  # from then on, since a search costs as much as ten frames
@@ -122,7 +122,7 @@ class Follower:
         script.had_to_count = True
         if place is None:
             return script.place(0, 0)
-        start = place.end + _GAP_S * script.bytes_per_s
+        start = place.end + GAP_S * script.bytes_per_s
         if self._position <= start:
             self.sure_until = start
             return None
