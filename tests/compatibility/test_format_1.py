@@ -4,8 +4,8 @@ The run is a real soak of the demo suite against `serve planted`, with flicker, 
 words, a stall and a reconnect, clean and under stress. Its log was rotated early, to have a
 compressed part, and its metrics.prom is left out. The dataset's audio is from the commands suite.
 
-A correction that changes the run's figures raises `SCORER`, is stated in docs/upgrading.md, and adds
-what `score format_1/run --json` then prints as format_1/scorer-N.json.
+A correction that changes the run's figures raises `SCORER`, is stated in docs/upgrading.md, and
+adds what `score format_1/run --json` then prints as format_1/scorer-N.json.
 """
 
 import json
