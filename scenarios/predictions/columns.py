@@ -29,6 +29,7 @@ _NO_TRANSCRIPTS = {
     *(*ID_COLUMNS, *AUDIO_COLUMNS, *REFERENCE_COLUMNS),
     *(name for names in LABEL_COLUMNS.values() for name in names),
 }
+_OF_REFERENCES: Sequence[str] = ("keyword", "intent", "label", "speaker")
 _COPIED_SHARE = 0.9
 
 
@@ -93,8 +94,7 @@ def copied_labels(
 ) -> list[str]:
     """The columns that hold the references' labels, in a table that is known to hold references."""
     names = column_names(rows)
-    labels = [name for name in ("keyword", "intent", "label", "speaker") if name in names]
-    if not labels:
+    if not (labels := [name for name in _OF_REFERENCES if name in names]):
         return []
     pairs = [(row, each) for row, each in zip(rows, references, strict=True) if each]
     copied = [

@@ -213,3 +213,11 @@ def test_word_times_for_other_words_are_flagged(folder, said, is_flagged):
     [reference] = read_references(folder.jsonl("a.jsonl", {"text": "At 2:30.", "words": words}))
     assert [word.text for word in reference.words] == said.split()
     assert (reference.timing_note is not None) == is_flagged
+
+
+def test_a_column_that_only_a_later_row_has_is_read(folder):
+    later = {"id": "2", "text": "zwei", "Lang": "de", "speaker_id": 7, "room": "hall"}
+    path = folder.write("m.jsonl", f'{{"id": "1", "text": "un"}}\n{json.dumps(later)}')
+    first, second = read_references(path, language="fr")
+    assert (first.language, first.speaker, first.columns) == ("fr", None, {})
+    assert (second.language, second.speaker, second.columns["room"]) == ("de", "7", "hall")

@@ -66,3 +66,11 @@ def test_a_predictions_own_fields_are_kept(folder):
 def test_predictions_that_cannot_be_paired_or_read_are_refused(folder, rows, message):
     with pytest.raises(InputError, match=message):
         read_predictions(folder.jsonl("p.jsonl", *rows), REFERENCES)
+
+
+def test_a_column_that_only_a_later_prediction_has_is_read(folder):
+    rows = '{"id": 1, "text": "won"}\n{"id": "b", "text": "", "latency_ms": 0, "pred_intent": "go"}'
+    assert read_predictions(folder.write("p.jsonl", rows), REFERENCES) == [
+        Prediction("1", "won"),
+        Prediction("b", "", intent="go", latency_ms=0),
+    ]

@@ -7,13 +7,7 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from captionbench.harness.reference import Choice, Reference
-from captionbench.harness.scoring.markup.lattice import (
-    UNKNOWN_TOKENS,
-    Step,
-    Tokens,
-    best_way,
-    fits,
-)
+from captionbench.harness.scoring.markup.lattice import UNKNOWN_TOKENS, Step, Tokens, best_way, fits
 from captionbench.harness.scoring.markup.references import ANY_WORDS
 from captionbench.harness.scoring.markup.shown import without_markup
 from captionbench.harness.scoring.markup.summary import DOUBTFUL, is_wholly_unheard

@@ -10,11 +10,7 @@ from msgspec.structs import replace
 from captionbench.harness.reference import bare_language
 from captionbench.harness.run.info import ScoringSettings
 from captionbench.harness.scoring.figures import Figure, Figures
-from captionbench.harness.scoring.metric import (
-    EXPECTED,
-    MATCHED,
-    counter,
-)
+from captionbench.harness.scoring.metric import EXPECTED, MATCHED, counter
 from captionbench.harness.scoring.passages import has_passages, spoken_part, transcribed_part
 from captionbench.harness.scoring.scorers.counts import (
     Listing,

@@ -7,11 +7,7 @@ from typing import Any, Literal
 from captionbench.harness.reference import Reference, Word
 from captionbench.harness.run.info import ScoringSettings
 from captionbench.harness.scoring.figures import Figure, Figures, delay
-from captionbench.harness.scoring.metric import (
-    DETECTION,
-    EXPECTED,
-    MATCHED,
-)
+from captionbench.harness.scoring.metric import DETECTION, EXPECTED, MATCHED
 from captionbench.harness.scoring.scorers.counts import (
     Metrics,
     Score,

@@ -8,9 +8,7 @@ from typing import Any
 
 from captionbench.harness.run.info import ScoringSettings
 from captionbench.harness.scoring.figures import Figure, Figures
-from captionbench.harness.scoring.metric import (
-    gauge,
-)
+from captionbench.harness.scoring.metric import gauge
 from captionbench.harness.scoring.scorers.counts import WHOLE, Metrics, Score, Total, share
 from captionbench.harness.scoring.verdicts import Captioned
 

@@ -9,12 +9,7 @@ from typing import Any
 from captionbench.harness.reference import Reference
 from captionbench.harness.run.info import ScoringSettings
 from captionbench.harness.scoring.figures import Figure, Figures, delay
-from captionbench.harness.scoring.metric import (
-    DETECTION,
-    EXPECTED,
-    MATCHED,
-    counter,
-)
+from captionbench.harness.scoring.metric import DETECTION, EXPECTED, MATCHED, counter
 from captionbench.harness.scoring.scorers.counts import (
     Metrics,
     Score,

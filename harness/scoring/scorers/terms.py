@@ -8,10 +8,7 @@ import regex
 from captionbench.harness.reference import bare_language
 from captionbench.harness.run.info import ScoringSettings
 from captionbench.harness.scoring.figures import Figure, Figures
-from captionbench.harness.scoring.metric import (
-    EXPECTED,
-    MATCHED,
-)
+from captionbench.harness.scoring.metric import EXPECTED, MATCHED
 from captionbench.harness.scoring.passages import spoken_part
 from captionbench.harness.scoring.scorers.counts import Metrics, Score, Total, counts_of, share
 from captionbench.harness.scoring.text.normalisers import NORMALISERS

@@ -12,7 +12,7 @@ from captionbench.harness.scoring.text.words import loose_words
 @remembered
 def bare(word: str) -> str:
     """Without case or punctuation."""
-    return "".join(loose_words(word))
+    return word.lower() if word.isascii() and word.isalpha() else "".join(loose_words(word))
 
 
 class WordMap:

@@ -14,17 +14,8 @@ from itertools import repeat
 from captionbench.harness.reference import bare_language
 from captionbench.harness.scoring.text import lexicon
 from captionbench.harness.scoring.text.closest import closest_reading, with_ranges_as_said
-from captionbench.harness.scoring.text.context import (
-    AFTER_A_NUMBER,
-    comparable_forms,
-    placed_forms,
-)
-from captionbench.harness.scoring.text.forms import (
-    SHORT_FORMS,
-    Form,
-    Pronunciation,
-    pronounce,
-)
+from captionbench.harness.scoring.text.context import AFTER_A_NUMBER, comparable_forms, placed_forms
+from captionbench.harness.scoring.text.forms import SHORT_FORMS, Form, Pronunciation, pronounce
 from captionbench.harness.scoring.text.wording import LINKING_SIGN, SpokenToken, Wording
 from captionbench.harness.scoring.text.words import written_words
 

@@ -16,10 +16,7 @@ from captionbench.harness.scoring.text.context import (
     placed_forms,
     respellings,
 )
-from captionbench.harness.scoring.text.forms import (
-    Form,
-    Pronunciation,
-)
+from captionbench.harness.scoring.text.forms import Form, Pronunciation
 from captionbench.harness.scoring.text.lexicon import CURRENCIES, CURRENCY_NAMES
 from captionbench.harness.scoring.text.words import written_words
 

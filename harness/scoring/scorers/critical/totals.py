@@ -1,11 +1,7 @@
 """The figures and metrics of critical values."""
 
 from captionbench.harness.scoring.figures import Figure, Figures, delay
-from captionbench.harness.scoring.metric import (
-    DETECTION,
-    counter,
-    histogram,
-)
+from captionbench.harness.scoring.metric import DETECTION, counter, histogram
 from captionbench.harness.scoring.scorers.counts import Metrics, Total, delays_of, share
 from captionbench.harness.scoring.scorers.critical.kinds import KINDS
 
