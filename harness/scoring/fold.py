@@ -49,7 +49,9 @@ class Fold:
         references: Mapping[tuple[str, str], Reference],
         on_clip: Callable[[ClipVerdict], None] | None = None,
         hand: Hand = EVERY_LANE,
+        live: bool = True,
     ) -> None:
+        """Unless it is `live`, what only the live figures need is not kept."""
         if info.no_transcript:
             info, references = for_no_transcript(info, references)
         self._info = info
@@ -59,6 +61,7 @@ class Fold:
         self._hand = hand
         self.counts = RunCounts(info, references)
         self._results = self.counts.results
+        self._results.is_live = live
         # Every hand reads what concerns a whole worker, and only the first one's count is kept.
         self._common = RunCounts(info, references) if hand.number else self.counts
         self._contact = Contact(self._common.results.health_of)

@@ -69,7 +69,7 @@ def _fold_pieces(parent: Parent, info: RunInfo) -> None:
     references = parent.receive()
     while True:
         piece: _Piece = parent.receive()
-        fold = Fold(info, references, hand=piece.hand)
+        fold = Fold(info, references, hand=piece.hand, live=False)
         fold.next_run(piece.after_s)
         for record in piece.folder.records([piece.series] if piece.series else None):
             fold.feed(record)

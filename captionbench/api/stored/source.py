@@ -42,7 +42,7 @@ class Source:
         sample: Callable[[Iterable[Record]], Iterable[Record]] | None = None,
     ) -> Summary:
         """`sample` chooses which records of each log are scored."""
-        fold = Fold(self.info, self.references, on_clip)
+        fold = Fold(self.info, self.references, on_clip, live=False)
         for after_s, records in self.logs:
             fold.next_run(after_s)
             for record in sample(records()) if sample else records():

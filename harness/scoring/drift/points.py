@@ -94,8 +94,8 @@ class RunPoints:
         self._bins: dict[int, list[int]] = {}  # points, and the sums of their times and delays
 
     def add(self, time_s: float, delay_s: float) -> None:
-        sums = 1, round(time_s * _MILLIONTHS), round(delay_s * _MILLIONTHS)
-        self._add(int(time_s // self._bin_s), *sums)
+        index = int(time_s // self._bin_s)
+        self._add(index, 1, round(time_s * _MILLIONTHS), round(delay_s * _MILLIONTHS))
         while len(self._bins) > _MOST_BINS:
             self._widen()
 

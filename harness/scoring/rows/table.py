@@ -54,7 +54,8 @@ class Results:
 
     def __init__(self, info: RunInfo, references: Mapping[tuple[str, str], Reference]) -> None:
         self.settings = info.scoring
-        self._soak = info.soak
+        self.is_soak = info.soak
+        self.is_live = True
         self._has_transcript = not info.no_transcript
         self.windows = Windows(info.scoring, self._has_transcript)
         self.usage: defaultdict[str, list[dict[str, float]]] = defaultdict(list)
@@ -133,7 +134,7 @@ class Results:
             overall = self._row(key, None, tally)
             overall |= self.health[key[:2]].figures(overall["accuracy"]["reference_words"] > 0)
             overall |= {"usage": self._usage(endpoint), "windows": self.windows.of_row(key)}
-            overall["drift"] |= self.health[key[:2]].drift.figures(self._soak)
+            overall["drift"] |= self.health[key[:2]].drift.figures(self.is_soak)
             if endpoint.route == "logged":  # the file does not say how long that took
                 overall["connect_ms"] = Distribution().figures()
             rows.append(overall)

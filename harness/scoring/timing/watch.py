@@ -66,7 +66,7 @@ class StreamWatch:
             opened.at,
             self.screen,
             self.programme,
-            LagPoints(self.health.drift, results.windows.offset_s),
+            LagPoints(self.health.drift, results),
             is_lost=self._is_lost,
             on_words=self._add_words,
             is_placed=self._is_placed,
