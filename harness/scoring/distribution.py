@@ -1,7 +1,9 @@
 """Measurements as counts per step, so that clips, windows and workers pool by addition."""
 
+from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from typing import Self
 
 import numpy as np
@@ -24,9 +26,14 @@ class Distribution:
     @classmethod
     def of(cls, delays_s: Iterable[float | None]) -> Self:
         distribution = cls()
-        for delay_s in delays_s:
-            distribution.add(delay_s)
+        distribution.extend(list(delays_s))
         return distribution
+
+    def extend(self, delays_s: Sequence[float | None]) -> None:
+        per_s = self._steps_per_s
+        steps = [round(seconds * per_s) for seconds in delays_s if seconds is not None]
+        self.counts.update(steps)
+        self.missed += len(delays_s) - len(steps)
 
     def add(self, seconds: float | None) -> None:
         if seconds is None:
@@ -49,7 +56,10 @@ class Distribution:
     def shares_within(self, limits_s: list[float]) -> list[float | None]:
         """Of everything that was due, the missed included."""
         due = self.count + self.missed
-        return [self.count_within(limit_s) / due if due else None for limit_s in limits_s]
+        steps = sorted(self.counts)
+        within = [0, *accumulate(self.counts[step] for step in steps)]
+        lasts = (round(limit_s * self._steps_per_s, 6) for limit_s in limits_s)
+        return [within[bisect_right(steps, last)] / due if due else None for last in lasts]
 
     def figures(self) -> Figures:
         steps = sorted(self.counts)

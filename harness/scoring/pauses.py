@@ -27,9 +27,10 @@ def gaps(speech: Iterable[Span], duration_s: float) -> Iterator[Span]:
     """Those that are long enough to be pauses."""
     quiet_since = 0.0
     for start, end in sorted([*speech, (duration_s, duration_s)]):
-        if round(min(start, duration_s) - quiet_since, 3) >= PAUSE_S:
+        if start > quiet_since and round(min(start, duration_s) - quiet_since, 3) >= PAUSE_S:
             yield quiet_since, start
-        quiet_since = max(quiet_since, end)
+        if end > quiet_since:
+            quiet_since = end
 
 
 def outside(lulls: Sequence[Lull], start: float, end: float) -> Iterator[Span]:

@@ -1,7 +1,7 @@
 """The counts that a result row is made from."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from copy import copy
 
 from captionbench.harness.run.info import ScoringSettings
@@ -57,11 +57,11 @@ class RowTally:
         self._requested_audio_ms = 0
         self._word_times = WordTimeTally()
 
-    def add_words(self, words: Iterable[WordVerdict]) -> None:
+    def add_words(self, words: Sequence[WordVerdict]) -> None:
+        self.first.extend([word.first_s for word in words])
+        self.settled.extend([word.settled_s for word in words])
+        self.final.extend([word.final_s for word in words])
         for word in words:
-            self.first.add(word.first_s)
-            self.settled.add(word.settled_s)
-            self.final.add(word.final_s)
             if word.lost:
                 self.counts["words_never_captioned"] += 1
 

@@ -52,8 +52,12 @@ class WordTimeTally:
             self._sources[(reference.word_times or "dataset") if clip.words else "untimed"] += 1
         if reference.timing_note or (clip.untimed_words and reference.words is None):
             self._notes[reference.id] = reference.timing_note or "it has no word times"
-        self._counts.update(word.basis for word in reference.words or ())
-        self._counts.update(timed=len(clip.words), untimed=clip.untimed_words)
+        self._counts["timed"] += len(clip.words)
+        self._counts["untimed"] += clip.untimed_words
+        in_doubt = [word.basis for word in reference.words or () if word.basis != "measured"]
+        if not (in_doubt or reference.stretches):
+            return
+        self._counts.update(in_doubt)
         if stretches := sorted(_doubtful(reference), key=lambda stretch: stretch["start_s"]):
             self._keep_longer(reference.id, stretches)
             self._counts["untranscribed_ms"] += sum(

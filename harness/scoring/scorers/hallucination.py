@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from math import inf
+from operator import attrgetter
 
 from captionbench.harness.reference import Reference
 from captionbench.harness.run.info import ScoringSettings
@@ -75,9 +76,8 @@ _Invented = tuple[int, int, str, str]  # its pause, its place, "final" or "parti
 
 
 def _pauses(reference: Reference) -> Iterator[_Silence]:
-    starts = [word.start for word in reference.words or ()]
     for start, end in pauses_in(reference):
-        yield _Silence(start, end, bisect_left(starts, end))
+        yield _Silence(start, end, bisect_left(reference.words or (), end, key=attrgetter("start")))
 
 
 def _left_standing(

@@ -1,6 +1,6 @@
 """How fast the words came, for someone who has to read them."""
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 
 from captionbench.harness.run.info import ScoringSettings
 from captionbench.harness.scoring.figures import Figure, Figures
@@ -24,7 +24,9 @@ def score(clip: Captioned, settings: ScoringSettings) -> Score | None:
     )
     if not times:
         return None
-    burst = max(bisect_left(times, at + BURST_MS) - first for first, at in enumerate(times))
+    burst = 1
+    for last, at in enumerate(times):  # each word can add at most one to it
+        burst += last >= burst and at - times[last - burst] < BURST_MS
     # The first caption only starts the clock: nothing says how long its words took to come.
     counts = {"words": len(times) - bisect_right(times, times[0]), "ms": times[-1] - times[0]}
     return Score(counts, peaks={"burst": (burst, clip.reference.id)})

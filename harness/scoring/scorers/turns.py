@@ -4,6 +4,7 @@ A signal is held against the words that it ends, and not against whatever is bei
 arrives. So one that comes after the next speaker has begun is slow, and not in mid-speech.
 """
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -52,24 +53,26 @@ def score(clip: Captioned, _settings: ScoringSettings) -> Score | None:
 
 def _signals(showing: Showing, words: Sequence[Word]) -> Iterator[tuple[float, int]]:
     """When each came, in seconds into the clip, and the reference word that it ends."""
-    matched, following = -1, len(words)
-    before = []
-    for word in showing.words:
-        matched = matched if word.reference_word is None else word.reference_word
-        before.append(matched)
-    for word, matched in zip(reversed(showing.words), reversed(before), strict=True):
-        if word.turn_ended_at is not None:
-            at_s = (word.turn_ended_at - showing.start) / showing.pace
-            # A turn's last words may be wrong or dropped, so any that went unmatched could end it.
-            is_right = word.reference_word is not None
-            between = range(max(matched, 0), max(following, matched + 1))
-            begun = [at for at in between if words[at].start < at_s]
-            stops = [at for at in begun if _stops_after(words, at)]
-            if stops:
-                yield at_s, stops[0 if is_right else -1]
-            elif begun:
-                yield at_s, begun[-1]
-        following = following if word.reference_word is None else word.reference_word
+    shown = showing.words
+    matched = [at for at, word in enumerate(shown) if word.reference_word is not None]
+    said = [
+        -1,
+        *[word.reference_word for word in shown if word.reference_word is not None],
+        len(words),
+    ]
+    for place, word in enumerate(shown):
+        if word.turn_ended_at is None:
+            continue
+        at_s = (word.turn_ended_at - showing.start) / showing.pace
+        # A turn's last words may be wrong or dropped, so any that went unmatched could end it.
+        so_far = bisect_right(matched, place)
+        last, following = said[so_far : so_far + 2]
+        between = range(max(last, 0), max(following, last + 1))
+        begun = [at for at in between if words[at].start < at_s]
+        if stops := [at for at in begun if _stops_after(words, at)]:
+            yield at_s, stops[-1 if word.reference_word is None else 0]
+        elif begun:
+            yield at_s, begun[-1]
 
 
 def _stops_after(words: Sequence[Word], at: int) -> bool:
