@@ -14,6 +14,7 @@ from captionbench.harness.reference import Reference
 from captionbench.harness.run import records
 from captionbench.harness.run.info import RunInfo
 from captionbench.harness.run.records import Record
+from captionbench.harness.scoring.deferred import Deferred
 from captionbench.harness.scoring.found.streams import FoundStreams, for_no_transcript
 from captionbench.harness.scoring.found.watch import FoundWatch
 from captionbench.harness.scoring.markup.references import as_written, with_marked_words
@@ -51,7 +52,7 @@ class Fold:
         hand: Hand = EVERY_LANE,
         live: bool = True,
     ) -> None:
-        """Unless it is `live`, what only the live figures need is not kept."""
+        """Unless it is `live`, its counts and verdicts are whole only after `finish`."""
         if info.no_transcript:
             info, references = for_no_transcript(info, references)
         self._info = info
@@ -62,6 +63,7 @@ class Fold:
         self.counts = RunCounts(info, references)
         self._results = self.counts.results
         self._results.is_live = live
+        self._deferred = Deferred(live)
         # Every hand reads what concerns a whole worker, and only the first one's count is kept.
         self._common = RunCounts(info, references) if hand.number else self.counts
         self._contact = Contact(self._common.results.health_of)
@@ -160,6 +162,7 @@ class Fold:
         for worker in self._workers.values():
             if not worker.ended:
                 self._end_worker(worker, None)
+        self._deferred.finish()
         self.counts.is_finished = True
 
     def next_run(self, after_s: float) -> None:
@@ -229,7 +232,9 @@ class Fold:
             return
         kind = ReturnedWatch if self._results.returns_media(opened.endpoint) else StreamWatch
         kind = FoundWatch if self._found else kind
-        stream = kind(opened, self._results, lane, self._reader(""), self._give_verdict)
+        stream = kind(
+            opened, self._results, lane, self._reader(""), self._give_verdict, self._deferred
+        )
         worker.streams[opened.stream] = stream
         self._streams[opened.stream] = stream, worker
         if self._found and isinstance(stream, FoundWatch):

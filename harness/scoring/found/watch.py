@@ -9,6 +9,7 @@ from captionbench.harness.findings import FoundWord, Span
 from captionbench.harness.reference import Reference, Word
 from captionbench.harness.run.info import ScoringSettings
 from captionbench.harness.run.records import ClipScheduled, Connected, Failure
+from captionbench.harness.scoring.scorers.counts import Scores
 from captionbench.harness.scoring.scorers.registry import OF_THE_SCREEN, SCORERS
 from captionbench.harness.scoring.timing.alignment import Matches, align
 from captionbench.harness.scoring.timing.clip_state import ClipState
@@ -17,7 +18,7 @@ from captionbench.harness.scoring.timing.segment import Token
 from captionbench.harness.scoring.timing.spill import Spill
 from captionbench.harness.scoring.timing.tokens import join_words, phrases_of, plain
 from captionbench.harness.scoring.timing.watch import StreamWatch
-from captionbench.harness.scoring.verdicts import ClipVerdict, Sought, WordVerdict
+from captionbench.harness.scoring.verdicts import Captioned, ClipVerdict, Sought, WordVerdict
 
 _UNHEARD_KEPT = 64
 _COMES_BACK_S = 10.0  # a word may flicker after it was found; any later, it is another word
@@ -72,14 +73,11 @@ class FoundWatch(StreamWatch):
             if is_found or not any(s.start <= word.shown_at <= s.end for s in self.unheard):
                 sought += size
         counted = replace(clip.sought, found_words=found, words=sought)
-        scores = {
-            name: score
-            for name in OF_THE_SCREEN
-            if (score := SCORERS[name].score(verdict.captioned, self._settings))
-        }
-        return replace(
-            verdict, scores=scores, first_text_s=None, finalisation_s=None, sought=counted
-        )
+        return replace(verdict, first_text_s=None, finalisation_s=None, sought=counted)
+
+    def _scores(self, clip: Captioned) -> Scores:
+        scores = {name: SCORERS[name].score(clip, self._settings) for name in OF_THE_SCREEN}
+        return {name: score for name, score in scores.items() if score}
 
     def _watch_silence(self, now: float) -> None:
         """Gaps stand in for stalls, which would need the words that were never shown."""

@@ -1,7 +1,6 @@
 """The verdict on one playing of a clip, once its words have all closed."""
 
-from itertools import compress, takewhile
-from operator import attrgetter, countOf
+from itertools import takewhile
 
 from msgspec.structs import replace
 
@@ -9,13 +8,10 @@ from captionbench.harness.reference import Reference
 from captionbench.harness.run.info import ScoringSettings
 from captionbench.harness.run.records import StreamOpened
 from captionbench.harness.scoring.display.viewer import Viewer
-from captionbench.harness.scoring.scorers.registry import score_clip
 from captionbench.harness.scoring.text.words import basic_words
 from captionbench.harness.scoring.timing.clip_state import ClipState
 from captionbench.harness.scoring.timing.tokens import plain
 from captionbench.harness.scoring.verdicts import Captioned, ClipVerdict
-
-_text, _flushed, _basis = map(attrgetter, ("text", "flushed", "basis"))
 
 
 def as_viewed(clip: ClipState, captioned: Captioned, viewer: Viewer) -> Captioned:
@@ -29,12 +25,13 @@ def as_viewed(clip: ClipState, captioned: Captioned, viewer: Viewer) -> Captione
 def clip_verdict(
     stream: StreamOpened, clip: ClipState, captioned: Captioned, settings: ScoringSettings
 ) -> ClipVerdict:
-    sizes = list(map(len, map(plain, map(_text, clip.shown))))
+    """All but its scores."""
+    sizes = [len(plain(word.text)) for word in clip.shown]
     return ClipVerdict(
         stream.endpoint,
         stream.condition,
         captioned,
-        score_clip(captioned, settings),
+        {},
         stream.stream,
         stream.lane,
         clip.failure,
@@ -43,7 +40,7 @@ def clip_verdict(
         clip.finalisation_s(settings),
         erased_words=clip.erased_words,
         shown_words=sum(sizes) + clip.unscored_words,
-        flushed_words=sum(compress(sizes, map(_flushed, clip.shown))),
+        flushed_words=sum([len(plain(word.text)) for word in clip.shown if word.flushed]),
         untimed_words=_untimed_words(captioned.reference),
     )
 
@@ -65,4 +62,4 @@ def ends_early(clip: ClipVerdict) -> bool:
 def _untimed_words(reference: Reference) -> int:
     if reference.words is None:
         return len(basic_words(reference.text))
-    return countOf(map(_basis, reference.words), "unplaced")
+    return [word.basis for word in reference.words].count("unplaced")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -20,10 +21,13 @@ from captionbench.harness.run.records import (
     RowsShown,
     StreamOpened,
 )
+from captionbench.harness.scoring.deferred import Deferred
 from captionbench.harness.scoring.display.delivered import Message
 from captionbench.harness.scoring.display.viewer import Viewer
 from captionbench.harness.scoring.rows.health import LAST_WORDS_LOST
 from captionbench.harness.scoring.rows.table import Results, StreamRows
+from captionbench.harness.scoring.scorers.counts import Scores
+from captionbench.harness.scoring.scorers.registry import score_clip
 from captionbench.harness.scoring.timing.backlog import Backlog
 from captionbench.harness.scoring.timing.clip_state import ClipState
 from captionbench.harness.scoring.timing.clip_verdict import as_viewed, clip_verdict, ends_early
@@ -37,7 +41,7 @@ from captionbench.harness.scoring.timing.silence import Lane, Stalls
 from captionbench.harness.scoring.timing.spill import SPILLED, Spill
 from captionbench.harness.scoring.timing.stream_delay import StreamDelay
 from captionbench.harness.scoring.timing.tokens import Phrase, Reader
-from captionbench.harness.scoring.verdicts import ClipVerdict, WordVerdict
+from captionbench.harness.scoring.verdicts import Captioned, ClipVerdict, WordVerdict
 
 ENDED_BY_US = ("stopped", "refused", "frozen")
 _ROUNDING_S = 0.001
@@ -51,6 +55,7 @@ class StreamWatch:
         lane: Lane,
         reader: Reader,
         on_clip: Callable[[ClipVerdict], None],
+        deferred: Deferred,
     ) -> None:
         self.opened = opened
         self.lane = lane
@@ -74,6 +79,7 @@ class StreamWatch:
         )
         self.backlog = Backlog(settings, self.screen, self.programme)
         self._on_clip = on_clip
+        self._deferred = deferred
         self._stalls = Stalls(self.health, lane, opened.stream, settings.stall_s)
         self.stream_delay = StreamDelay(self.health.returns)
         self._spill = Spill()
@@ -187,7 +193,8 @@ class StreamWatch:
             self.health.add_note(Note("warning", SPILLED))
         self.health.failed_streams += failed
         self.health.failed_as_planted += bool(failed and self._failure and self._failure.planted)
-        self._rows.end(failed, points.lag.close(), points.timestamp_error.close())
+        courses = points.lag.close(), points.timestamp_error.close()
+        self._deferred.add(partial(self._rows.end, failed, *courses))
 
     def _show_all(self, messages: list[Message]) -> None:
         for at, captions in messages:
@@ -274,8 +281,15 @@ class StreamWatch:
             verdict = self._verdict(clip, now)
             if self._drops_the_rest and clip.number == self._clips - 1 and ends_early(verdict):
                 self.health.add_note(Note("warning", LAST_WORDS_LOST))
-            self._rows.add_clip(verdict)
-            self._on_clip(verdict)
+            self._deferred.add(partial(self._score, verdict), len(clip.shown) + len(clip.phrases))
+
+    def _score(self, verdict: ClipVerdict) -> None:
+        verdict = replace(verdict, scores=self._scores(verdict.captioned))
+        self._rows.add_clip(verdict)
+        self._on_clip(verdict)
+
+    def _scores(self, clip: Captioned) -> Scores:
+        return score_clip(clip, self._settings)
 
     def _verdict(self, clip: ClipState, now: float) -> ClipVerdict:
         self._spill.add(clip)
