@@ -200,7 +200,8 @@ class Fold:
             stream, worker = self._streams[record.stream]
         except KeyError:
             raise InputError(f'the log is damaged: stream "{record.stream}" is not open') from None
-        worker.now = max(worker.now, record.at)
+        if record.at > worker.now:
+            worker.now = record.at
         return stream
 
     def _reference(self, condition: str, clip: str) -> Reference:
@@ -217,9 +218,13 @@ class Fold:
         return Reader(texts, language)
 
     def _lane(self, record: records.StreamOpened | records.LanePaused) -> Lane:
-        lane = Lane(self._results.health_of(record.endpoint, record.condition))
-        key = record.endpoint, record.condition, record.lane
-        return self._workers[record.worker].lanes.setdefault(key, lane)
+        lanes, key = (
+            self._workers[record.worker].lanes,
+            (record.endpoint, record.condition, record.lane),
+        )
+        if key not in lanes:
+            lanes[key] = Lane(self._results.health_of(record.endpoint, record.condition))
+        return lanes[key]
 
     def _open(self, opened: records.StreamOpened) -> None:
         worker = self._workers[opened.worker]

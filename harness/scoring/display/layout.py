@@ -15,7 +15,6 @@ Position = tuple[SegmentKey, int]
 _Past = tuple[int, float | None, int]  # a word's `cell`, `left_at` and `moves`
 
 _position, _cell = attrgetter("position"), attrgetter("cell")
-_text, _past = attrgetter("text"), attrgetter("cell", "left_at", "moves")
 
 
 @lru_cache(2**12)
@@ -54,29 +53,18 @@ class RollUp:
         words = self._words
         first, new = changes[0]
         if len(changes) == 1 and words and words[-1].position < first:
-            start = len(words)
-            if (
-                self._place(new) <= self._top + self._cells
-                and words[start - 1].end_cell > self._top
-            ):
-                return  # they fit on the screen as it stands
-            self._roll(start)
-        else:
-            start = bisect_left(words, max(first, self._forgotten_until), key=_position)
-            old = words[start:]
-            del words[start:]
-            pasts, was_top = list(map(_past, old)), self._top
-            new = self._merged(at, old, changes)
-            self._place(new)
-            self._roll(start)
-            if old and new:
-                self._inherit(old, pasts, new, was_top if at is not None else None)
-        first_shown = self._first_shown
-        while first_shown < len(words) and (word := words[first_shown]).cell < self._top:
-            if word.left_at is None:
-                word.left_at = at
-            first_shown += 1
-        self._first_shown = first_shown
+            self._append(at, new)
+            return
+        start = bisect_left(words, max(first, self._forgotten_until), key=_position)
+        old = words[start:]
+        del words[start:]
+        pasts, was_top = [(word.cell, word.left_at, word.moves) for word in old], self._top
+        new = self._merged(at, old, changes)
+        self._place(new)
+        self._roll(start)
+        if old and new:
+            self._inherit(old, pasts, new, was_top if at is not None else None)
+        self._note_leaving(at)
 
     def forget(self, closed_through: Position) -> None:
         """Let go of words that have left and cannot change, but for a screenful to fall back on."""
@@ -88,6 +76,21 @@ class RollUp:
             self._first_shown -= count
             key, index = words[0].position
             self._forgotten_until = key, index + 1
+
+    def _append(self, at: float | None, new: list[Writing]) -> None:
+        start, was_blank = len(self._words), self._words[-1].end_cell <= self._top
+        if self._place(new) > self._top + self._cells or was_blank:
+            self._roll(start)
+            self._note_leaving(at)
+
+    def _note_leaving(self, at: float | None) -> None:
+        words = self._words
+        first_shown = self._first_shown
+        while first_shown < len(words) and (word := words[first_shown]).cell < self._top:
+            if word.left_at is None:
+                word.left_at = at
+            first_shown += 1
+        self._first_shown = first_shown
 
     def _merged(
         self,
@@ -150,9 +153,10 @@ class RollUp:
             for word, (_, left_at, _) in zip(new, pasts, strict=False):
                 if word.cell < top and word.left_at is None:
                     word.left_at = left_at
-        before, after = [*map(plain, map(_text, old))], [*map(plain, map(_text, new))]
+        before, after = [plain(word.text) for word in old], [plain(word.text) for word in new]
         for was, now, size in common_runs(before, after):
-            for word, past in zip(new[now : now + size], pasts[was : was + size], strict=True):
-                cell, word.left_at, word.moves = past
+            for word in new[now : now + size]:
+                cell, word.left_at, word.moves = pasts[was]
                 if word.cell != cell and was_top is not None and cell >= was_top:
                     word.moves += word.cell >= top
+                was += 1

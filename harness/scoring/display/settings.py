@@ -1,6 +1,7 @@
 """The screen and the reading speed, as users write them."""
 
 import re
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -25,6 +26,7 @@ def with_screen(
     return replace(settings, screen=f"{rows}x{columns}", reading_speed=float(speed))
 
 
+@lru_cache(maxsize=16)
 def screen_size(written: str) -> tuple[int, int]:
     """The rows and columns of "2x32"."""
     found = re.fullmatch(r"\s*(\d{1,4})\s*[xX×*]\s*(\d{1,4})\s*", written)

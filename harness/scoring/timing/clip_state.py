@@ -33,7 +33,7 @@ SHOWN_PER_WORD = 5
 _HISTORY_PER_WORD = 50
 _LABELS = 1_000
 
-_text, _speaker, _born, _end = map(attrgetter, ("text", "speaker", "born", "end"))
+_born, _end = attrgetter("born"), attrgetter("end")
 
 
 class ClipState:
@@ -110,10 +110,10 @@ class ClipState:
             reference = _first_seconds(reference, self._played_s)
         self._labels.sort()
         labels = {kind: label for _, kind, label in self._labels}
-        speakers = list(filter(None, map(_speaker, self.shown)))
+        speakers = [word.speaker for word in self.shown if word.speaker]
         prediction = Prediction(
             reference.id,
-            join_words(map(_text, self.shown)),
+            join_words([word.text for word in self.shown]),
             speaker=Counter(speakers).most_common(1)[0][0] if speakers else None,
             keyword=labels.get("keyword"),
             intent=labels.get("intent"),

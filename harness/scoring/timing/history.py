@@ -13,6 +13,7 @@ class History:
         # Stands after the last word, for what was taken off the end with nothing in its place.
         self.end = Token("", 0.0, LinkWatch(-1, 0.0), False)
         self._appearances: dict[tuple[str, int], tuple[float, ...]] = {}  # by token and place
+        self._last_place = -1  # that any of them has had
         self._words = 0
 
     def retire(self, segment: Segment, kept: int, tokens: list[Token], at: float) -> None:
@@ -36,12 +37,13 @@ class History:
         gone = self._appearances
         for token in new:
             token.place = place = place + 1
-            text = token.text
-            token.earlier = (
-                gone.pop((text, place), ())
-                or gone.pop((text, place - 1), ())
-                or gone.pop((text, place + 1), ())
-            )
+            if place <= self._last_place + 1:
+                text = token.text
+                token.earlier = (
+                    gone.pop((text, place), ())
+                    or gone.pop((text, place - 1), ())
+                    or gone.pop((text, place + 1), ())
+                )
         if (following.displaced or following.erased) and new and following is self.end:
             _inherit(new[0], following)
 
@@ -52,12 +54,15 @@ class History:
             if old:
                 new[-1].turn_ended_at = old[-1].turn_ended_at
         gone, heirs = self._appearances, iter(new)
+        heir = following
         for token in old:
             place += 1
             if len(gone) < HISTORY_WORDS:
                 times = _thinned((*token.earlier, token.since)) if token.earlier else (token.since,)
                 gone[token.text, place] = times
-            _inherit(next(heirs, new[-1] if new else following), token)
+            _inherit(heir := next(heirs, heir), token)
+        if old and place > self._last_place:
+            self._last_place = place
 
     def forget(self, before: float, tokens: list[Token]) -> list[Writing]:
         """Let go of what is older. Gives the words of that age that open `tokens` had displaced."""

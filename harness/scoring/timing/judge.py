@@ -33,6 +33,7 @@ from captionbench.harness.scoring.verdicts import WordVerdict
 BATCH_S = 5.0
 # Past this many open tokens, the older half close early.
 OPEN_TOKENS = 2 * SEGMENT_WORDS
+_MICRO = 1e6  # delays are rounded so, which is four times as fast as round(delay, 6)
 _EVERYTHING = (math.inf, 0), ""  # at stake
 
 _shown_at, _said_at = itemgetter(0), itemgetter(1)
@@ -165,12 +166,12 @@ class Judge:
                 lost = self._is_lost(said, outcome.is_blank or token is not None)
             elif not (flushed := token.flushed):
                 first = token.since
-                first_s = settled_s = round(first - end, 6)
+                first_s = settled_s = round((first - end) * _MICRO) / _MICRO
                 if token.earlier:
                     first = first_shown(token, start - settings.early_s)
-                    first_s = round(first - end, 6)
+                    first_s = round((first - end) * _MICRO) / _MICRO
                 if token.final_at is not None and token.final_at - end <= settings.horizon_s:
-                    final_s = round(token.final_at - end, 6)
+                    final_s = round((token.final_at - end) * _MICRO) / _MICRO
                 self.points.add_word(token, first, end)
             for at in numbers:
                 text = words[at].text

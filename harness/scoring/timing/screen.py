@@ -2,8 +2,8 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from itertools import chain, compress
-from operator import attrgetter, le
+from itertools import pairwise
+from operator import attrgetter
 
 from msgspec import Struct
 
@@ -26,8 +26,7 @@ from captionbench.harness.scoring.timing.tokens import Reader
 # Their text is kept, to tell a late revision from a repeat.
 _CLOSED_SEGMENTS = 32
 
-_key, _tokens = attrgetter("key"), attrgetter("tokens")
-_text, _start, _stop = map(attrgetter, ("text", "start", "stop"))
+_key = attrgetter("key")
 
 
 class ClosedWord(Struct, gc=False):
@@ -108,7 +107,10 @@ class Screen:
         return bool(changes), late
 
     def tokens(self) -> list[Token]:
-        return list(chain.from_iterable(map(_tokens, self.open)))
+        tokens: list[Token] = []
+        for segment in self.open:
+            tokens += segment.tokens
+        return tokens
 
     def last_tokens(self, count: int) -> list[Token]:
         tokens: list[Token] = []
@@ -141,7 +143,11 @@ class Screen:
 
     def ends_of_words(self) -> list[bool]:
         """For each open token, whether a written word ends with it."""
-        return list(chain.from_iterable(map(_ends_of_words, map(_tokens, self.open))))
+        ends = []
+        for segment in self.open:
+            ends += [token.stop <= following.start for token, following in pairwise(segment.tokens)]
+            ends.append(True)
+        return ends
 
     def close(self, count: int) -> Iterator[ClosedWord]:
         """Take off the first `count` tokens, which end with a written word."""
@@ -153,16 +159,15 @@ class Screen:
             tokens = segment.tokens[:count]
             timed, closed, first = segment.timed_words(), segment.closed, 0
             words, speaker = segment.words, segment.caption.speaker
-            for stop in compress(range(1, len(tokens) + 1), _ends_of_words(tokens)):
-                own, first = tokens[first:stop], stop
-                last = own[-1].stop - closed
-                writings = words[own[0].start - closed : last]
-                if given := timed[last - 1]:
-                    yield ClosedWord(
-                        own, writings, given.end, given.speaker or speaker, segment.key
-                    )
-                else:
-                    yield ClosedWord(own, writings, None, speaker, segment.key)
+            for stop, token in enumerate(tokens, 1):
+                if stop < len(tokens) and token.stop > tokens[stop].start:
+                    continue
+                writings = words[tokens[first].start - closed : token.stop - closed]
+                word = ClosedWord(tokens[first:stop], writings, None, speaker, segment.key)
+                if given := timed[token.stop - closed - 1]:
+                    word.end_s, word.speaker = given.end, given.speaker or speaker
+                yield word
+                first = stop
             self._closed_place = tokens[-1].place
             count -= len(tokens)
             segment.close(len(tokens))
@@ -280,16 +285,16 @@ class Screen:
             if kept < len(segment.words):
                 self.history.retire(segment, kept, old_tokens, at)
             same = 0
-            for token, (text, start, stop) in zip(old_tokens, change.tokens):  # noqa: B905
-                if token.text != text:
+            for text, start, stop in change.tokens[: len(old_tokens)]:
+                if (token := old_tokens[same]).text != text:
                     break
                 token.start, token.stop = start, stop
                 same += 1
             change.kept_tokens += same
             del change.tokens[:same]
         key, first, words = segment.key, segment.closed + kept, []
-        for index, text in enumerate(change.texts[kept:], first):
-            words.append(Writing(text, (key, index), at, flushed))
+        for text in change.texts[kept:]:
+            words.append(Writing(text, (key, first + len(words)), at, flushed))
         segment.words[kept:], segment.texts = words, change.texts
         return (key, first), words
 
@@ -314,14 +319,13 @@ class Screen:
             history.come(new, place, following)
             return
         old_at = new_at = 0
-        for old_start, new_start, size in common_runs([*map(_text, old)], [*map(_text, new)]):
+        texts = [token.text for token in old], [token.text for token in new]
+        for old_start, new_start, size in common_runs(*texts):
             history.swap(old[old_at:old_start], new[new_at:new_start], place, old[old_start])
             old_at, new_at = old_start + size, new_start + size
-            staying = old[old_start:old_at]
-            for token, read in zip(staying, new[new_start:new_at], strict=True):
-                token.start, token.stop = read.start, read.stop
-            new[new_start:new_at] = staying
-            place = staying[-1].place
+            for index, token in enumerate(old[old_start:old_at], new_start):
+                token.start, token.stop = new[index].start, new[index].stop
+                new[index], place = token, token.place
         history.swap(old[old_at:], new[new_at:], place, following)
 
     def _place_before(self, change: Change) -> int:
@@ -337,10 +341,6 @@ class Screen:
             if tokens := self.open[index].tokens:
                 return tokens[0]
         return self.history.end
-
-
-def _ends_of_words(tokens: list[Token]) -> list[bool]:
-    return [*map(le, map(_stop, tokens), map(_start, tokens[1:])), True]
 
 
 def _new_tokens(change: Change, at: float, flushed: bool) -> list[Token]:

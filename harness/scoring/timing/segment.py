@@ -137,7 +137,8 @@ class Segment:
         kept_tokens = len(tokens)
         while kept_tokens and tokens[kept_tokens - 1].stop > start:
             kept_tokens -= 1
-            start = min(start, tokens[kept_tokens].start)
+            if tokens[kept_tokens].start < start:
+                start = tokens[kept_tokens].start
         spoken = reader.usual_tokens(texts, start - self.closed, self.closed)
         self.ends_as_usual = spoken is not None
         if spoken is None:
@@ -218,5 +219,5 @@ def common_runs(old: Sequence[object], new: Sequence[object]) -> list[tuple[int,
     if old == new or set(old).isdisjoint(new):
         return [(0, 0, len(old))] if old and old == new else []
     # Ends that differ stop rapidfuzz from pairing the last words before it looks at the rest.
-    blocks = Indel.opcodes([*old, "\0old"], [*new, "\0new"]).as_matching_blocks()
-    return [(block.a, block.b, block.size) for block in blocks[:-1]]
+    steps = Indel.opcodes([*old, "\0old"], [*new, "\0new"]).as_list()
+    return [(was, now, stop - was) for kind, was, stop, now, _ in steps if kind == "equal"]

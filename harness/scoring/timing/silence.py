@@ -72,6 +72,8 @@ class Lane:
 
     def take_marks(self, clip_start: float, until: float) -> tuple[IncidentMark, ...]:
         """For the next clip that closes: the incidents that began before `until`."""
+        if not self._unmarked:
+            return ()
         due = [each for each in self._unmarked if each[0] < until]
         self._unmarked = [each for each in self._unmarked if each[0] >= until]
         return tuple(
@@ -168,7 +170,9 @@ class Stalls:
         return began
 
     def end(self, at: float) -> None:
-        if self._since is not None and self._counted_ms:
+        if self._since is None:
+            return
+        if self._counted_ms:
             self._spans.append((self._since, at))
         if self._stall:
             self._stall.end = at

@@ -40,7 +40,7 @@ class StreamDelay:
         """Those of one clip. Earlier ones are forgotten."""
         while self._spans and self._spans[0].end <= start:
             self._spans.popleft()
-        return tuple(span for span in self._spans if span.start < end)
+        return tuple([span for span in self._spans if span.start < end])
 
     def count_if_late(self, shown: RowsShown) -> None:
         if shown.delay_s is not None and self._recent_s and shown.rows:

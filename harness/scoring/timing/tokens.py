@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from operator import attrgetter
 
 from msgspec import Struct
 from msgspec.structs import astuple
@@ -24,7 +23,6 @@ _REMEMBERED_PHRASES, _LONGEST_REMEMBERED = 2**11, 12
 _UNTIMED_SLACK_S = 15.0
 
 _is_label = re.compile(r"\[[^\[\]]*\]").fullmatch
-_is_timed = attrgetter("is_timed")
 
 SpokenToken = tuple[str, int, int]  # a token, with the start and stop of its written words
 
@@ -188,7 +186,9 @@ def phrases_of(reference: Reference, as_captions: Reader | None = None) -> list[
             begun = phrases.pop()
             tokens, first, last = begun.tokens + tokens, begun.words.start, max(last, stop - 1)
         stop = last + 1
-        is_timed = all(map(_is_timed, words[first:stop]))
+        is_timed = words[first].is_timed and (
+            first == last or all(w.is_timed for w in words[first:stop])
+        )
         phrases.append(
             Phrase(tokens, range(first, stop), words[first].start, words[last].end, is_timed)
         )

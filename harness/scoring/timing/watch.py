@@ -162,7 +162,8 @@ class StreamWatch:
         self._link.audio_until = disconnected.audio_until
 
     def advance(self, now: float) -> None:
-        self._show_all(self._viewer.delivered.release(now))
+        if held := self._viewer.delivered.release(now):
+            self._show_all(held)
         self._watch_silence(now)
         self.lane.advance(now)
         if now >= self.judge.next_batch:
