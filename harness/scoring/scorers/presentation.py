@@ -34,7 +34,7 @@ def count_case_and_punctuation(
     right, unlike = _right_words(reference, prediction, aligned)
     marks = wrong_case = wrong_marks = 0
     for word in filterfalse(str.isalpha, right):
-        marks += _look(word)[1] != ""
+        marks += word[-1] in _MARKS or _look(word)[1] != ""
     for word, shown_word in unlike:
         (letters, mark), (shown_letters, shown_mark) = _look(word), _look(shown_word)
         wrong_case += letters != shown_letters
