@@ -74,6 +74,11 @@ class Child:
     def pid(self) -> int:
         return self._process.pid
 
+    def give_way(self) -> None:
+        """To the pacer, from now on."""
+        _lower_priority(self.pid)
+        leave_first_core(self.pid)
+
     def send(self, message: object) -> None:
         """Never blocks. The child queues messages as they come, however busy it is."""
         if not self._stdin.is_closing():

@@ -1,14 +1,12 @@
 """A real Dask scheduler with two workers, all on loopback."""
 
 import json
-import subprocess
-import sys
-from contextlib import ExitStack
 
 import psutil
 import pytest
 
-from tests.support.command import PATIENCE_S, is_alive, running, scored, wait_until
+from tests.support.command import is_alive, running, scored, wait_until
+from tests.support.dask_cluster import dask_cluster
 from tests.support.planted import serve_planted, timed_dataset
 
 distributed = pytest.importorskip("distributed")
@@ -16,25 +14,8 @@ distributed = pytest.importorskip("distributed")
 
 @pytest.fixture
 def cluster(tmp_path):
-    file = tmp_path / "scheduler.json"
-    common = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-
-    with ExitStack() as cleanup:
-
-        def dask(*arguments):
-            command = [sys.executable, "-m", "dask", *arguments, *common]
-            process = subprocess.Popen(command, stderr=subprocess.DEVNULL, cwd=tmp_path)
-            cleanup.enter_context(process)
-            cleanup.callback(process.kill)
-            return process
-
-        dask("scheduler", "--port", "0", "--scheduler-file", str(file))
-        wait_until(lambda: file.exists() and file.read_text().endswith("}"))
-        address = json.loads(file.read_text())["address"]
-        workers = [dask("worker", address, "--no-nanny", "--nthreads", "1") for _ in range(2)]
-        with distributed.Client(address) as client:
-            client.wait_for_workers(2, timeout=PATIENCE_S)
-        yield address, workers
+    with dask_cluster(tmp_path, 2) as started:
+        yield started
 
 
 def test_a_cluster_gives_one_run_and_a_killed_worker_costs_only_its_streams(tmp_path, cluster):
@@ -44,6 +25,8 @@ def test_a_cluster_gives_one_run_and_a_killed_worker_costs_only_its_streams(tmp_
         arguments = ["--data", data, "--endpoint", f"deepgram:{url}", "--continuous"]
         arguments += ["--streams=4", "--cluster", address]
         with running(tmp_path / "whole", *arguments) as run:
+            run.wait_for_ticks(1)
+            assert len(run.children) == 1  # the workers score their own streams
             _, whole, _ = run.finish()
         with running(tmp_path / "cut", *arguments) as run:
             run.wait_for_ticks(4)
@@ -51,6 +34,7 @@ def test_a_cluster_gives_one_run_and_a_killed_worker_costs_only_its_streams(tmp_
             _, cut, _ = run.finish()
 
     assert whole["complete"] and whole == scored(tmp_path / "whole")
+    assert cut == scored(tmp_path / "cut")
     assert len(list((tmp_path / "whole/log").iterdir())) == 2
     [all_four], [two_left] = whole["results"], cut["results"]
     assert all_four["accuracy"]["wer"] == two_left["accuracy"]["wer"] == 0
@@ -59,6 +43,24 @@ def test_a_cluster_gives_one_run_and_a_killed_worker_costs_only_its_streams(tmp_
     assert not cut["complete"] and "lost" in json.dumps(cut["harness"]) + str(
         cut["invalid_reasons"]
     )
+
+
+def test_a_worker_that_would_score_otherwise_is_scored_here(tmp_path, cluster):
+    def be_another_version():
+        from captionbench.api.running import cluster
+
+        cluster.scoring_setup = lambda: "another"
+
+    address, _ = cluster
+    with distributed.Client(address) as client:
+        client.run(be_another_version, workers=sorted(client.nthreads())[:1])
+    data = timed_dataset(tmp_path / "data", clips=1)
+    with serve_planted(data) as url:
+        arguments = ["--data", data, "--endpoint", f"deepgram:{url}", "--streams=2"]
+        with running(tmp_path / "run", *arguments, "--cluster", address) as run:
+            _, summary, progress = run.finish()
+    assert "Worker 1's streams are scored here: it has another" in progress
+    assert summary["results"][0]["clips"]["count"] == 2 and summary == scored(tmp_path / "run")
 
 
 def test_workers_stop_playing_once_the_run_has_been_killed(tmp_path, cluster):

@@ -121,9 +121,21 @@ def test_a_killed_worker_process_costs_only_its_streams_and_is_our_fault(tmp_pat
     with running(tmp_path / "run", *arguments, *load) as run:
         wait_until(lambda: run.log().count(b'"connected"') >= 4)
         run.wait_for_ticks(4)
-        min(run.children, key=lambda child: child.pid).kill()
+        next(child for child in run.children if child.net_connections()).kill()
         _, summary, _ = run.finish()
     [row] = summary["results"]
     assert (row["streams"]["count"], row["streams"]["failed"]) == (4, 0)
     assert row["accuracy"]["wer"] == 0 and not summary["complete"]
+    assert scored(run.out) == summary
+
+
+def test_dead_scorers_of_workers_are_replaced_and_nothing_is_lost(tmp_path, arguments):
+    load = ["--streams=4", "--processes=2", "--duration=4s"]
+    with running(tmp_path / "run", *arguments, *load) as run:
+        run.wait_for_ticks(4)
+        scorer, _, _, of_a_worker, _ = sorted(run.children, key=lambda child: child.create_time())
+        scorer.kill()
+        of_a_worker.kill()
+        _, summary, _ = run.finish()
+    assert summary["complete"] and summary["results"][0]["streams"]["count"] == 4
     assert scored(run.out) == summary

@@ -1,93 +1,24 @@
 """However a run's streams are split among folds, the merged counts give the same figures."""
 
-import asyncio
 import math
 import pickle
-from dataclasses import replace
-from functools import cache
-from random import Random
 
-import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from captionbench.api.calibration.audio import calibration_clips
-from captionbench.harness.errors import EndpointError
 from captionbench.harness.reference import Prediction
 from captionbench.harness.run import records
-from captionbench.harness.run.info import CLEAN, EndpointInfo, RunInfo, ScoringSettings
+from captionbench.harness.run.info import CLEAN
 from captionbench.harness.scoring.distribution import Distribution
-from captionbench.harness.scoring.fold import Fold, Hand
+from captionbench.harness.scoring.fold import EVERY_LANE, Fold, Hand
 from captionbench.harness.scoring.standing import Standing
 from captionbench.sinks.prometheus.metrics import read_standing
-from tests.support.planted import planted_endpoint
-from tests.support.virtual_time import play_virtual
-
-CLIPS = [
-    replace(clip, reference=msgspec.structs.replace(clip.reference, subset=f"set {number % 2}"))
-    for number, clip in enumerate(calibration_clips(3, 5.0))
-]
-REFERENCES = {(CLEAN, clip.reference.id): clip.reference for clip in CLIPS}
-INFO = RunInfo(
-    (EndpointInfo("a", "planted"), EndpointInfo("b", "planted")),
-    scoring=ScoringSettings(window_s=0.25, horizon_s=8),
-    soak=True,
-)
-LANES = 6
+from tests.support.troubled_workers import CLIPS, INFO, REFERENCES, ended, log_of
 
 
-class Troubled:
-    """The planted endpoint. It refuses some connections, and the machine may stand still."""
-
-    def __init__(self, seed, frozen_at_s=None, **behaviour):
-        self._endpoint = planted_endpoint(CLIPS, seed=seed, **behaviour)
-        self._chance, self._frozen_at_s = Random(seed), frozen_at_s
-        self.stop = self._endpoint.stop
-
-    async def start(self, progress):
-        loop = asyncio.get_running_loop()
-        if self._frozen_at_s:
-            loop.call_later(self._frozen_at_s, loop.stand_still, 3)
-        return await self._endpoint.start(progress)
-
-    async def connect(self, listener):
-        if (luck := self._chance.random()) < 0.25:
-            raise EndpointError(f"no {luck:.2f}", "auth" if luck < 0.08 else "dropped")
-        return await self._endpoint.connect(listener)
-
-
-@cache
-def log_of(worker):
-    """Each worker has other faults, and plays for another time, so its windows are its own."""
-    faults = {"wrong": 0.15, "dropped": 0.05, "flicker": 0.3, "jitter": 0.4, "drift": 0.5 * worker}
-    endpoints = {
-        "a": Troubled(worker, 12 if worker == 2 else None, disconnect_at=24 + worker, **faults),
-        "b": Troubled(10 + worker, stall=5 + worker, stall_at=worker, **faults),
-    }
-    return play_virtual(
-        endpoints,
-        CLIPS,
-        worker=str(worker),
-        lanes=range(worker - 1, LANES, 3),
-        streams=LANES,
-        continuous=worker != 2,
-        duration_s={1: 55, 2: 20, 3: 34}[worker],
-        frame_ms=500,
-    )
-
-
-def ended(worker, how, share):
-    """The worker's log: whole, or up to a crash or to the worker's loss."""
-    log = log_of(worker)
-    if how == "whole":
-        return log
-    kept = log[: max(round(len(log) * share), 1)]
-    return [*kept, *[records.WorkerEnded(kept[-1].at, str(worker), "lost")] * (how == "lost")]
-
-
-def folded(logs, hand=Hand(), info=INFO):  # noqa: B008
-    fold = Fold(info, REFERENCES, hand=hand)
+def folded(logs, hand=EVERY_LANE):
+    fold = Fold(INFO, REFERENCES, hand=hand)
     for log in logs:
         for record in log:
             fold.feed(record)
@@ -103,8 +34,8 @@ def merged_summary(folds):
     return whole.summary()
 
 
-def whole_summary(logs, info=INFO):
-    fold = folded(logs, info=info)
+def whole_summary(logs):
+    fold = folded(logs)
     fold.finish()
     return fold.summary()
 

@@ -114,8 +114,12 @@ def write_run(path, references, log, info=None):
     folder.info_file.write_bytes(to_json(info or run_info()))
     played = [PlayedClip("clean", reference) for reference in references]
     folder.played_file.write_bytes(msgspec.json.Encoder().encode_lines(played))
+    LogWriter(folder.log, "w").write(lines_of(log))
+    return path
+
+
+def lines_of(log):
     lines = LogBuffer()
     for record in log:
         lines.append(record)
-    LogWriter(folder.log, "w").write(lines.take())
-    return path
+    return lines.take()

@@ -20,7 +20,7 @@ from captionbench.api.running.worker_scoring import (
     SealedReport,
     WorkerScoring,
     scoring_setup,
-    start_scorer,
+    worker_reports,
 )
 from captionbench.harness.engine.spool import spool_folder
 from captionbench.harness.engine.worker_process import (
@@ -30,7 +30,6 @@ from captionbench.harness.engine.worker_process import (
     WorkerProcess,
 )
 from captionbench.harness.errors import CaptionbenchError, HarnessError, InputError, needs_extra
-from captionbench.harness.machine.child import Child
 from captionbench.harness.progress import Progress
 from captionbench.harness.run.folder import RunFolder
 from captionbench.harness.run.log import LogWriter
@@ -55,7 +54,6 @@ class _Actor(WorkerProcess):
         self._cleanup = ExitStack()
         self._folder = self._cleanup.enter_context(spool_folder())
         self._abandonment: asyncio.Task[None] | None = None
-        self._scorer: Child | None = None
         self._copy: LogWriter | None = None
         self._lines = bytearray()
         self._reports: list[SealedReport] = []
@@ -88,9 +86,9 @@ class _Actor(WorkerProcess):
         folder = RunFolder(self._folder)
         folder.log.mkdir()
         self._copy = LogWriter(folder.log, worker)
-        self._scorer = await start_scorer(folder, worker, is_shown, is_copy=True)
-        self._reports.append(await self._scorer.receive())
-        self._scoring = asyncio.create_task(self._collect_reports(self._scorer))
+        reports = worker_reports(folder, worker, is_shown, is_copy=True)
+        self._reports.append(await anext(reports))
+        self._scoring = asyncio.create_task(self._collect_reports(reports))
 
     async def go(self) -> None:
         self._heard_from_run()
@@ -111,10 +109,10 @@ class _Actor(WorkerProcess):
         return Delivery(lines, reports, is_scoring, is_last)
 
     async def close(self) -> None:
-        for task in filter(None, (self._abandonment, self._pacing, self._scoring)):
+        tasks = list(filter(None, (self._abandonment, self._pacing, self._scoring)))
+        for task in tasks:
             task.cancel()
-        if self._scorer:
-            await self._scorer.close()
+        await asyncio.gather(*tasks, return_exceptions=True)
         await super().close()
         self._cleanup.close()
 
@@ -125,15 +123,13 @@ class _Actor(WorkerProcess):
                 if self._copy:
                     self._copy.write(lines)
             except HarnessError:  # our disk is full, so the run has to score this worker itself
-                assert self._scorer
-                await self._scorer.close()
+                assert self._scoring
+                self._scoring.cancel()
 
-    async def _collect_reports(self, scorer: Child) -> None:
+    async def _collect_reports(self, reports: AsyncIterator[SealedReport]) -> None:
         with suppress(CaptionbenchError):  # the run then scores this worker itself
-            while True:
-                self._reports.append(report := await scorer.receive())
-                if report.is_last:
-                    return
+            async for report in reports:
+                self._reports.append(report)
 
     def _heard_from_run(self) -> None:
         """Dask leaves our process playing if the run is killed, and audio is billed."""

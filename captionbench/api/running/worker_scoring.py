@@ -5,7 +5,7 @@ import hashlib
 import pickle
 import unicodedata
 import zlib
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +19,6 @@ from captionbench.harness.machine.child import (
     ChildDied,
     Parent,
     collect_seldom,
-    leave_first_core,
 )
 from captionbench.harness.run.folder import RunFolder
 from captionbench.harness.run.records import WorkerEnded
@@ -97,12 +96,36 @@ def scoring_setup() -> str:
     return f"{digest} {own} {unicodedata.unidata_version}"
 
 
-async def start_scorer(folder: RunFolder, worker: str, is_shown: bool, is_copy: bool) -> Child:
-    """It sends reports until the worker's log ends, or until it is told to `FINISH`."""
-    name = f"worker {worker}'s scorer"
-    child = await Child.start(name, _score, folder, worker, is_shown, is_copy)
-    leave_first_core(child.pid)
-    return child
+async def worker_reports(
+    folder: RunFolder,
+    worker: str,
+    is_shown: bool,
+    *,
+    is_copy: bool = False,
+    is_playing: bool = False,
+    log_is_whole: asyncio.Event | None = None,
+) -> AsyncIterator[SealedReport]:
+    """From a process that scores the worker's log until that ends, or is known to be whole.
+
+    The playing waits for its first report, so until then it gives way only if the run is playing.
+    """
+
+    async def tell_when_whole() -> None:
+        await (log_is_whole or asyncio.Event()).wait()
+        child.send(FINISH)
+
+    name, given = f"worker {worker}'s scorer", (folder, worker, is_shown, is_copy)
+    child = await Child.start(name, _score, *given, yielding=is_playing)
+    telling = asyncio.create_task(tell_when_whole())
+    try:
+        report: SealedReport = await child.receive()
+        child.give_way()
+        yield report
+        while not report.is_last:
+            yield (report := await child.receive())
+    finally:
+        telling.cancel()
+        await child.close()
 
 
 def _score(
@@ -143,8 +166,7 @@ class WorkerScoring:
         self.has_gone = False
         self._pass_on = pass_on
         self._has_reported = asyncio.Event()
-        self._is_finishing = False
-        self._child: Child | None = None
+        self._log_is_whole = asyncio.Event()
         self._here: asyncio.Task[None] | None = None
 
     @property
@@ -176,10 +198,8 @@ class WorkerScoring:
 
     async def finish(self) -> None:
         """The log is whole. Returns once the last report has been passed on."""
-        self._is_finishing = True
+        self._log_is_whole.set()
         self.score_here()
-        if self._child:
-            self._child.send(FINISH)
         if self._here:
             await self._here
 
@@ -190,17 +210,19 @@ class WorkerScoring:
 
     async def _keep_scoring(self) -> None:
         for _ in range(RESTARTS + 1):
-            self._child = child = await start_scorer(self.folder, self.worker, self.is_shown, False)
+            reports = worker_reports(
+                self.folder,
+                self.worker,
+                self.is_shown,
+                is_playing=self.latest is not None,
+                log_is_whole=self._log_is_whole,
+            )
             try:
-                if self._is_finishing:
-                    child.send(FINISH)
-                while not self.is_done:
-                    self.take(await child.receive())
+                async for report in reports:
+                    self.take(report)
                 return
             except ChildDied as error:
                 cause = error
-            finally:
-                await child.close()
         raise scorer_gave_up(cause, self.folder)
 
 
