@@ -24,19 +24,10 @@ from captionbench.scenarios.suites import load_suite
 from tests.support.logs import run_info, stream_log, worker_log, write_run
 
 ROOT = Path(__file__).parent.parent
-LANES, CLIPS_PER_LANE = 20, 80
+LANES, CLIPS_PER_LANE = 50, 30
 PARTIAL_S, DELAY_S, PAUSE_S = 0.2, 0.3, 0.6
 WRONG, DROPPED, WRONG_AT_FIRST, CUT_SHORT = 0.07, 0.01, 0.1, 0.2
 RARE = 0.08  # of a made-up sentence's words, so that the vocabulary grows as in real speech
-
-# Imports are left out, and child processes are counted.
-_TRIAL = """
-import json, os, sys
-from captionbench import score
-began = sum(os.times()[:4])
-row = score(sys.argv[1]).summary["results"][0]
-print(json.dumps([sum(os.times()[:4]) - began, row["accuracy"]["wer"], row["on_time"]["1"]]))
-"""
 
 
 def lecture():
@@ -158,26 +149,36 @@ def checkout(baseline, folder):
     return folder
 
 
-def trial(code, run):
-    """The processor time, the WER, and the share of words on time."""
+def score(code, run):
+    """The command's processor time, with that of any processes that it starts, and its row."""
     environment = os.environ | {"PYTHONPATH": str(code), "OPENBLAS_NUM_THREADS": "1"}
-    command = [sys.executable, "-c", _TRIAL, run]
-    return json.loads(subprocess.check_output(command, cwd=code, env=environment))
+    command = [sys.executable, "-m", "captionbench", "score", run, "--json"]
+    began = os.times()
+    printed = subprocess.check_output(command, cwd=code, env=environment)
+    return sum(os.times()[2:4]) - sum(began[2:4]), json.loads(printed)["results"][0]
 
 
 def main(baseline="ac2acfb", trials=5):
     with tempfile.TemporaryDirectory() as scratch:
-        earlier = checkout(baseline, Path(scratch, "baseline"))
+        codes = {baseline: checkout(baseline, Path(scratch, "baseline")), "here": ROOT}
+        # Starting is not scoring, so the time for a run of one clip is taken off.
+        _, tiny, _ = next(runs(Path(scratch, "tiny"), 1, 1))
+        start_s = {
+            label: min(score(code, tiny)[0] for _ in range(3)) for label, code in codes.items()
+        }
+        print("to start:", ", ".join(f"{label} {each:.2f} s" for label, each in start_s.items()))
         for name, run, captions in runs(Path(scratch)):
-            pairs = [(trial(earlier, run), trial(ROOT, run)) for _ in range(int(trials))]
-            ratios = [ours[0] / theirs[0] for theirs, ours in pairs]
+            spent_s, rows = defaultdict(list), {}
+            for label in [*codes] * int(trials):
+                whole_s, rows[label] = score(codes[label], run)
+                spent_s[label].append(whole_s - start_s[label])
             print(f"{name}, {captions:,} captions")
-            for label, results in zip((baseline, "here"), zip(*pairs, strict=True), strict=True):
-                spent_s, (_, wer, on_time) = median(each[0] for each in results), results[0]
+            for label, row in rows.items():
                 print(
-                    f"  {label}: {spent_s:.2f} s, {spent_s / captions * 1e6:.0f} µs a caption; "
-                    f"WER {wer:.2%}, {on_time:.2%} on time"
+                    f"  {label}: {median(spent_s[label]) / captions * 1e6:.0f} µs a caption; "
+                    f"WER {row['accuracy']['wer']:.2%}, {row['on_time']['1']:.2%} on time"
                 )
+            ratios = [ours / theirs for theirs, ours in zip(*spent_s.values(), strict=True)]
             print(f"  ratio {median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})")
 
 

@@ -13,11 +13,11 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from heapq import merge
-from io import BufferedIOBase
+from io import BufferedReader
 from itertools import chain
 from operator import attrgetter
 from pathlib import Path
-from typing import Self
+from typing import BinaryIO, Self
 
 import msgspec
 
@@ -217,9 +217,10 @@ class _WorkerLog:
     def _read(self, path: Path, closed: bool) -> Iterator[Record]:
         try:
             try:
-                file: BufferedIOBase = path.open("rb")
+                file: BinaryIO = path.open("rb")
             except FileNotFoundError:
-                file = gzip.open(path := _compressed(path))  # noqa: SIM115
+                # Its own `readline` is written in Python.
+                file = BufferedReader(gzip.open(path := _compressed(path)))  # noqa: SIM115
             with file:
                 file.seek(self._offset)
                 while (line := file.readline(LINE_BYTES)).endswith(b"\n"):

@@ -12,6 +12,7 @@ _RECENT_STEP_S = 2.0
 _BATCH_POINTS = 128
 _MOST_BINS = 256
 _MILLIONTHS = 10**6  # sums are kept whole, since a sum of floats depends on its order
+_NO_POINTS = np.zeros((0, 2))
 
 Points = tuple[np.ndarray, np.ndarray]  # times in order, and the delay at each, in seconds
 
@@ -24,7 +25,7 @@ class ConnectionPoints:
 
     def __init__(self) -> None:
         self._newest = array("d")  # times and delays by turns, which numpy takes in a batch
-        self._sums = np.zeros((0, 2))  # of each `_in_each` of the others, and of those left over
+        self._sums = _NO_POINTS  # of each `_in_each` of the others, and of those left over
         self._count = 0
         self._in_each = 1
 
@@ -36,8 +37,8 @@ class ConnectionPoints:
 
     @property
     def span_s(self) -> float:
-        times = self.points()[0] if self._count else self._newest[::2]
-        return float(max(times, default=0) - min(times, default=0))
+        times = (self.points()[0] if self._count else self._newest[::2]).tolist()
+        return float(max(times) - min(times)) if times else 0.0
 
     def points(self) -> Points:
         self._sum_newest()

@@ -55,11 +55,8 @@ def _signals(showing: Showing, words: Sequence[Word]) -> Iterator[tuple[float, i
     """When each came, in seconds into the clip, and the reference word that it ends."""
     shown = showing.words
     matched = [at for at, word in enumerate(shown) if word.reference_word is not None]
-    said = [
-        -1,
-        *[word.reference_word for word in shown if word.reference_word is not None],
-        len(words),
-    ]
+    said = [word.reference_word for word in shown if word.reference_word is not None]
+    said = [-1, *said, len(words)]
     for place, word in enumerate(shown):
         if word.turn_ended_at is None:
             continue
