@@ -39,6 +39,16 @@ class RunningAlignment:
     def __init__(self) -> None:
         self._start_over(0)
 
+    def _start_over(self, said: int) -> None:
+        self._stairs, self._most_said = _Staircase(said), 2 * said
+        # What the staircase was built from, less what has closed, and how much that is.
+        self._shown: Sequence[Token] = []
+        self._said: Sequence[Said] = []
+        self._first_shown = self._first_said = 0
+        self._places: _Places = {}
+        self._newest = -math.inf  # of those shown
+        self._sent_until: float | None = None  # by the last one's connection
+
     def __call__(
         self, shown: Sequence[Token], said: Sequence[Said], settings: ScoringSettings
     ) -> Matches:
@@ -64,16 +74,6 @@ class RunningAlignment:
             self._start_over(len(said))
             return self(shown, said, settings)
         return matches
-
-    def _start_over(self, said: int) -> None:
-        self._stairs, self._most_said = _Staircase(said), 2 * said
-        # What the staircase was built from, less what has closed, and how much that is.
-        self._shown: Sequence[Token] = []
-        self._said: Sequence[Said] = []
-        self._first_shown = self._first_said = 0
-        self._places: _Places = {}
-        self._newest = -math.inf  # of those shown
-        self._sent_until: float | None = None  # by the last one's connection
 
     def _catch_up(
         self, shown: Sequence[Token], said: Sequence[Said], settings: ScoringSettings

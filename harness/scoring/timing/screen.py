@@ -292,7 +292,8 @@ class Screen:
                 same += 1
             change.kept_tokens += same
             del change.tokens[:same]
-        key, first, words = segment.key, segment.closed + kept, []
+        key, first = segment.key, segment.closed + kept
+        words: list[Writing] = []
         for text in change.texts[kept:]:
             words.append(Writing(text, (key, first + len(words)), at, flushed))
         segment.words[kept:], segment.texts = words, change.texts

@@ -196,6 +196,7 @@ class StreamWatch:
         self.health.failed_as_planted += bool(failed and self._failure and self._failure.planted)
         courses = points.lag.close(), points.timestamp_error.close()
         self._deferred.add(partial(self._rows.end, failed, *courses))
+        del self.judge  # it refers back to this, and so would keep the whole stream in memory
 
     def _show_all(self, messages: list[Message]) -> None:
         for at, captions in messages:
