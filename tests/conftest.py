@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 pytest_plugins = ["tests.support.side_by_side"]
 
@@ -22,6 +23,9 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+# Hypothesis also draws constants from whichever of our modules are loaded. That follows from which
+# files a worker was dealt, and so from timing, and the examples would differ from run to run.
+providers._get_local_constants = providers.Constants
 
 
 @pytest.fixture(scope="session")
