@@ -15,6 +15,7 @@ from captionbench.cli.calibrate import print_calibration
 from captionbench.harness.engine.sender import Sender
 from captionbench.harness.errors import InputError
 from captionbench.harness.run.records import CaptionsShown
+from tests.support.disturbance import spoilt_by_a_stall
 from tests.support.planted import fold_virtual, planted_endpoint
 from tests.support.virtual_time import play_virtual
 
@@ -115,9 +116,10 @@ def test_a_calibration_too_short_or_too_large_is_refused(duration_s, streams):
         calibrate(duration_s, streams, print)
 
 
-def test_the_command_recovers_the_counts_over_a_real_socket():
-    """Only what holds however busy the machine is."""
-    done = subprocess.run(COMMAND, capture_output=True, encoding="utf-8", check=False)
+@spoilt_by_a_stall(over_s=0.3)  # a wrong word that is held up may count towards the next clip
+def test_the_command_recovers_the_counts_over_a_real_socket(tmp_path):
+    """Only the checks that hold in an invalid run too."""
+    done = subprocess.run(COMMAND, capture_output=True, encoding="utf-8", cwd=tmp_path)
     calibration = json.loads(done.stdout)
     passed = {check["name"] for check in calibration["checks"] if check["passed"]}
     assert {"words", "wer", "erasure", "audio_early", "timestamp_drift", "stall"} <= passed

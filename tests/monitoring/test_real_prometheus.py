@@ -14,6 +14,7 @@ from captionbench.dashboards.rules import Budget, rule_groups
 from captionbench.harness.audio import MemoryAudio
 from captionbench.harness.clip import Clip
 from captionbench.harness.reference import Reference, SoundEvent, Term, Word
+from captionbench.harness.run.records import FREEZE_S
 from tests.support.command import rows_by_endpoint, running, wait_until
 from tests.support.disturbance import stall_of
 from tests.support.planted import serve_planted
@@ -95,6 +96,8 @@ def watched(tmp_path_factory):
         at = wait_until(lambda: scraped_once_both_streams_ended(query))
         run.process.terminate()
         _, summary, _ = run.finish()
+        if stall_of(summary) > FREEZE_S:
+            pytest.skip("the machine stood still, so the soak cut its streams short")
         yield SimpleNamespace(
             query=lambda expression: query(expression, at), folder=folder, summary=summary
         )

@@ -2,8 +2,9 @@ import asyncio
 from contextlib import AsyncExitStack
 
 import captionbench
+from tests.support.hosted import play, silence, started
 from tests.support.http_stand_in import Answer, answering
-from tests.support.stand_ins import STAND_INS, standing_in
+from tests.support.stand_ins import STAND_INS, endpoint_of, standing_in
 
 KEY = "k3y-that-must-stay-out"
 
@@ -19,6 +20,9 @@ async def test_every_protocol_is_scored_in_one_run_that_keeps_no_secret(
             urls[name], _ = await servers.enter_async_context(
                 standing_in(kind, clip.reference.words)
             )
+            # A stand-in imports its vendor's SDK at first use, which would hold up all the others.
+            async with started(endpoint := endpoint_of(name, urls[name], key_env="MINE")):
+                await play(endpoint, silence(0.3), 2400)
         urls["deepgram"] += f"?token={KEY}-too"
         result = await asyncio.to_thread(
             captionbench.run,
