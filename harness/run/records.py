@@ -226,6 +226,7 @@ class Examined(_Record, tag="examined", frozen=True):
     speech: tuple[Span, ...] = ()
     gaps: tuple[Span, ...] = ()  # one that goes on from the last piece begins where that one ended
     misfits: tuple[Misfit, ...] = ()
+    in_a_loop: bool = False  # its words were said in other laps too, and any may be meant
 
 
 class SecondOpinion(_Record, tag="second_opinion", frozen=True):

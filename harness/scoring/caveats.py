@@ -6,6 +6,7 @@ from captionbench.harness.plain_text import counted
 from captionbench.harness.scoring.declared import declaration
 from captionbench.harness.scoring.row_paths import figures, has_transcript, written
 from captionbench.harness.scoring.rows.health import LAST_WORDS_LOST
+from captionbench.harness.scoring.rows.sound import IN_A_LOOP
 from captionbench.harness.scoring.scorers.registry import OF_THE_SCREEN, SCORERS
 from captionbench.harness.scoring.summary import Row
 
@@ -79,7 +80,7 @@ def words_lost_elsewhere(row: Row) -> Iterator[str]:
         yield "counts words lost to a limit of the account"
     if _lost_words_to_a_key(row):
         yield "counts words lost to a refused key"
-    if any(note["message"] == LAST_WORDS_LOST for note in row.get("notes", ())):
+    if _has_note(row, LAST_WORDS_LOST):
         yield "counts last words that may only have been slow"
 
 
@@ -100,6 +101,8 @@ def _blind_spots(path: str, row: Row) -> Iterator[str]:
     if found is not None and path.startswith(("latency_ms.", "drift.")):
         only = "only " * (found < FEW_FOUND)
         yield f"of {only}the {written(found, 'share')} of shown words that were found in the sound"
+    if path.startswith(("latency_ms.", "drift.")) and _has_note(row, IN_A_LOOP):
+        yield "the programme repeats, so the delay may be out by whole laps"
     if found is not None and found < FEW_FOUND and path.startswith(("uncaptioned_", "misfit.")):
         yield f"only {written(found, 'share')} of the shown words were found in the sound"
     if path.startswith(("on_time.", "latency_ms.")):
@@ -123,6 +126,10 @@ def _blind_spots(path: str, row: Row) -> Iterator[str]:
         yield f"speakers may have been renumbered at {counted(renewals, 'reconnection')}"
     if path == "usage.real_time_factor" and row["route"] != "batch":
         yield "it counts silence and waiting, so compare models with --batch"
+
+
+def _has_note(row: Row, message: str) -> bool:
+    return any(note["message"] == message for note in row.get("notes", ()))
 
 
 def _lost_words_to_a_key(row: Row) -> bool:

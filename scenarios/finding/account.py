@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from statistics import median
 
 from captionbench.harness.findings import FoundWord, Misfit, Span
-from captionbench.scenarios.finding.beyond_chance import LATEST_S, SAME_DELAY_S
+from captionbench.scenarios.finding.beyond_chance import LATEST_S
 from captionbench.scenarios.finding.gaps import UnfoundWord, gaps_in
 from captionbench.scenarios.finding.misfits import StillScreens, UnfoundRun
 from captionbench.scenarios.finding.open_words import SoughtWord
@@ -55,22 +55,6 @@ class Account:
 
     def rejoin(self, at_s: float) -> None:
         self._absences = [Span(span.start, min(span.end, at_s)) for span in self._absences]
-
-    def without_echoes(
-        self, words: Sequence[SoughtWord], found: dict[int, FoundWord]
-    ) -> dict[int, FoundWord]:
-        """Less those that would make the delay jump, if captions have said them before.
-
-        What is said again and again fits the sound in several places. Where its captions were
-        lost, those of its next saying would pass for late ones.
-        """
-        if not self.delays_s:
-            return found
-        least_s, most_s = min(self.delays_s) - SAME_DELAY_S, max(self.delays_s) + SAME_DELAY_S
-        usual = {at: w for at, w in found.items() if least_s < w.shown_at - w.end < most_s}
-        starts = (max(at - 2, 0) for at in found if at not in usual)
-        phrases = [[word.text for word in words[start : start + 3]] for start in starts]
-        return usual if phrases and self._run.came_before(phrases) else found
 
     def close(self, words: Sequence[SoughtWord], found: Mapping[int, FoundWord]) -> None:
         """These will be sought no more."""

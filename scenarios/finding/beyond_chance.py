@@ -51,9 +51,7 @@ def words_beyond_chance(
     found = {}
     for total, run, delay_s in runs:
         company = sum(other for other, _, other_s in runs if abs(other_s - delay_s) < SAME_DELAY_S)
-        goes_on = bool(recent_delays_s) and (
-            min(recent_delays_s) - SAME_DELAY_S < delay_s < max(recent_delays_s) + SAME_DELAY_S
-        )
+        goes_on = is_among(delay_s, recent_delays_s)
         # A short clip has no more to give, and little room for chance.
         said_s = sum(seen[at].end - seen[at].start for at in run)
         is_all = len(run) >= _NEARLY_ALL * len(words) and said_s >= _NEARLY_ALL * speech_s
@@ -63,6 +61,10 @@ def words_beyond_chance(
                 word = words[at]
                 found[at] = FoundWord(word.text, seen[at].start, seen[at].end, word.shown_at)
     return found
+
+
+def is_among(delay_s: float, delays_s: Sequence[float]) -> bool:
+    return bool(delays_s) and min(delays_s) - SAME_DELAY_S < delay_s < max(delays_s) + SAME_DELAY_S
 
 
 def hints_of_fit(

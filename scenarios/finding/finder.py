@@ -13,7 +13,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from captionbench.harness.audio import Samples
-from captionbench.harness.findings import FoundWord
+from captionbench.harness.findings import FoundWord, Span
 from captionbench.harness.reference import bare_language
 from captionbench.harness.run.records import (
     Connected,
@@ -31,10 +31,12 @@ from captionbench.scenarios.finding.beyond_chance import (
     words_beyond_chance,
 )
 from captionbench.scenarios.finding.open_words import OpenWords, SoughtWord
+from captionbench.scenarios.finding.sayings import Sayings
 from captionbench.scenarios.finding.seeking import sightings
 from captionbench.scenarios.finding.sound import IS_SPEECH, Flags, HeldSound, frame_at, spans_of
 from captionbench.scenarios.word_times.hearing import FRAMES_PER_S
 from captionbench.scenarios.word_times.phone_model import phone_model
+from captionbench.scenarios.word_times.placement import Sighting
 from captionbench.scenarios.word_times.pronunciation import is_english
 
 # In frames.
@@ -80,15 +82,19 @@ class WordFinder:
     """It has no clock: all times are the caller's, on one timeline for sound and captions.
 
     `is_joined`: the stream was running before its first sound, as a live channel is.
+    `is_played`: we played it, so no caption is of anything before its first sound.
     """
 
-    def __init__(self, stream: str, language: str = "en", *, is_joined: bool = False) -> None:
+    def __init__(
+        self, stream: str, language: str = "en", *, is_joined: bool = False, is_played: bool = False
+    ) -> None:
         self._stream = stream
         self._language = bare_language(language)
         self._is_joined = is_joined
         self._sound = HeldSound(is_joined)
         self._words = OpenWords(self._language)
         self._account = Account(self._sound, self._language)
+        self._sayings = Sayings(self._sound, self._account, self._found_within, is_played)
         self._examined: int | None = None  # the frame until which
         self._speech_told: int | None = None
         self._has_tried = False  # the next window, at the usual delay
@@ -175,15 +181,25 @@ class WordFinder:
         shown = (count for count, word in enumerate(words, 1) if word.shown_at <= shown_by)
         if not (words := words[: max(shown, default=0)]):
             return {}
-        with _threads().limit(limits=1, user_api="blas"):  # on matrices this small, more only spin
-            heard = self._sound.window(window.start, window.sound_stop)
-            seen = sightings(heard, words, self._language)
-        is_speech = self._sound.speech(window.start, window.sound_stop) >= IS_SPEECH
-        speech, delays_s = spans_of(is_speech, window.start), self._account.vouching_delays_s
-        found = words_beyond_chance(seen, words, speech, delays_s, self._account.is_misfit)
-        found = self._account.without_echoes(words, found)
-        self._account.hints.extend(hints_of_fit(seen, words, delays_s))
+        seen, found = self._found_between(window.start, window.sound_stop, words)
+        self._account.hints.extend(hints_of_fit(seen, words, self._account.vouching_delays_s))
+        found = self._sayings.without_echoes(words, found)
         return {at: word for at, word in found.items() if frame_at(word.end) <= window.edge}
+
+    def _found_between(
+        self, start: int, stop: int, words: Sequence[SoughtWord]
+    ) -> tuple[dict[int, Sighting], dict[int, FoundWord]]:
+        with _threads().limit(limits=1, user_api="blas"):  # on matrices this small, more only spin
+            seen = sightings(self._sound.window(start, stop), words, self._language)
+        speech = spans_of(self._sound.speech(start, stop) >= IS_SPEECH, start)
+        delays_s, is_misfit = self._account.vouching_delays_s, self._account.is_misfit
+        return seen, words_beyond_chance(seen, words, speech, delays_s, is_misfit)
+
+    def _found_within(self, span: Span, words: Sequence[SoughtWord]) -> dict[int, FoundWord]:
+        start, stop = frame_at(span.start), min(frame_at(span.end), self._sound.until)
+        if stop <= start or (self._sound.speech(start, stop) >= IS_SPEECH).sum() < _LEAST_SPEECH:
+            return {}
+        return self._found_between(start, stop, words)[1]
 
     def _examined_until(
         self,
@@ -198,6 +214,7 @@ class WordFinder:
         earliest = math.inf if window.is_last else end_s + EARLIEST_S
         closed = next((at for at, w in enumerate(words) if w.shown_at >= earliest), len(words))
         closed = max(closed, max(found, default=-1) + 1)
+        in_a_loop = self._sayings.close(words[:closed], found)
         self._account.close(words[:closed], found)
         if closed:
             self._words.close_through(words[closed - 1])
@@ -206,7 +223,8 @@ class WordFinder:
         self._examined, self._has_tried = cut, False
         self._sound.forget(cut, frame_at(end_s - REMEMBERED_S))
         findings = tuple(found.values()), tuple(spans_of(speech, window.start))
-        return Examined(now, self._stream, start_s, end_s, *findings, tuple(gaps), tuple(misfits))
+        faults = tuple(gaps), tuple(misfits)
+        return Examined(now, self._stream, start_s, end_s, *findings, *faults, in_a_loop)
 
 
 @cache

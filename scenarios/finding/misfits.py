@@ -46,13 +46,6 @@ class UnfoundRun:
         self._texts.append(plain(unfound.word.text))
         self._words = [*self._words[1 - _MOST_WORDS :], (unfound, could_be_heard)]
 
-    def came_before(self, phrases: Sequence[Sequence[str]]) -> bool:
-        """Whether earlier captions held most of these, which are of three words each."""
-        texts = list(self._texts)
-        earlier = set(zip(texts, texts[1:], texts[2:], strict=False))
-        count = sum(tuple(map(plain, phrase)) in earlier for phrase in phrases)
-        return 2 * count > len(phrases)
-
     def end(self, found_text: str) -> list[Misfit]:
         misfits = self.misfits()
         self._texts.append(plain(found_text))

@@ -53,7 +53,7 @@ class _PlayedStream:
         self._shift_s = 0.0
 
     def schedule(self, scheduled: records.ClipScheduled, clip: SpooledClip) -> None:
-        self._finder = self._finder or WordFinder(scheduled.stream, clip.language)
+        self._finder = self._finder or WordFinder(scheduled.stream, clip.language, is_played=True)
         self._clips.append(self._blocks(scheduled, clip))
 
     def see(self, record: Record) -> None:

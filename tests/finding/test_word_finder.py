@@ -70,6 +70,7 @@ class Findings:
         self.pieces = [each for each in self.records if isinstance(each, records.Examined)]
         for name in ("words", "speech", "gaps", "misfits"):
             setattr(self, name, [each for piece in self.pieces for each in getattr(piece, name)])
+        self.in_a_loop = any(piece.in_a_loop for piece in self.pieces)
         self.delays_s = [word.shown_at - word.end for word in self.words]
 
 
@@ -129,12 +130,81 @@ def test_captions_that_come_again_as_a_channel_is_rejoined_are_no_misfit():
     assert found.words and not found.misfits
 
 
+@pytest.mark.slow
 def test_lost_captions_of_a_programme_that_repeats_are_a_gap_and_no_later_lap_is_late():
     samples, words = talk(24)
     timed = [(lap * 24 + word.end + 3, word.text) for lap in range(5) for word in words]
     found = Findings(np.tile(samples, 5), one_by_one(t for t in timed if not 50 < t[0] < 75))
     assert {round(delay_s) for delay_s in found.delays_s} == {3}
     assert overlap_s(found.gaps, Span(47, 72)) > 23 and not found.misfits
+
+
+def programme(*parts):
+    """Of pieces of the talk, each as its seconds and those skipped."""
+    sounds, words = [], []
+    for samples, said in (talk(*part) for part in parts):
+        at = sum(map(len, sounds)) / SAMPLE_RATE
+        words += [Word(word.text, at + word.start, at + word.end) for word in said]
+        sounds.append(samples)
+    return join(sounds), words
+
+
+ADVERT, NEWS, WEATHER = (12, 0), (12, 30), (12, 55)
+
+
+@pytest.mark.parametrize(
+    ("parts", "lost"),
+    [
+        ([NEWS, ADVERT, ADVERT], Span(12, 24)),
+        pytest.param([NEWS, ADVERT, ADVERT, WEATHER], Span(24, 36), marks=pytest.mark.slow),
+        pytest.param([NEWS, (24, 0), WEATHER, (24, 0)], Span(12, 36), marks=pytest.mark.slow),
+    ],
+    ids=["first", "second", "apart"],
+)
+def test_an_advert_that_lost_its_captions_does_not_take_those_of_its_other_airing(parts, lost):
+    samples, words = programme(*parts)
+    timed = [(w.end + 3, w.text) for w in words if not lost.start <= w.end < lost.end]
+    found = Findings(samples, one_by_one(timed))
+    assert {round(delay_s) for delay_s in found.delays_s} == {3}
+    assert len(found.words) > 0.85 * len(timed)
+    assert overlap_s(found.gaps, lost) > 10 and not found.misfits and not found.in_a_loop
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("parts", "from_s", "options", "in_a_loop"),
+    [
+        ([ADVERT] * 4, 0, {"is_played": True}, False),
+        ([ADVERT] * 4, 12, {"is_played": True}, True),
+        ([ADVERT, ADVERT, NEWS], 12, {"is_played": True}, True),
+        ([ADVERT] * 4, 0, {"is_joined": True}, True),
+        ([ADVERT] * 4, 0, {}, True),
+        ([NEWS, *[ADVERT] * 3], 0, {"is_joined": True}, False),
+    ],
+    ids=[
+        "played",
+        "first lap lost",
+        "first airing lost",
+        "joined",
+        "recorded",
+        "after other words",
+    ],
+)
+def test_a_delay_that_rests_on_repeated_words_alone_is_marked(parts, from_s, options, in_a_loop):
+    samples, words = programme(*parts)
+    timed = [(word.end + 1, word.text) for word in words if word.end > from_s]
+    found = Findings(samples, one_by_one(timed), **options)
+    assert found.in_a_loop == in_a_loop
+    assert in_a_loop or {round(delay_s) for delay_s in found.delays_s} == {1}
+
+
+@pytest.mark.slow
+def test_a_real_jump_on_a_loop_is_followed_and_marked():
+    samples, words = programme(NEWS, *[(24, 0)] * 4)
+    timed = [(word.end + (3 if word.end < 50 else 12), word.text) for word in words]
+    found = Findings(samples, one_by_one(timed), after_s=15)
+    assert median(found.delays_s[-50:]) == pytest.approx(12, abs=0.05)
+    assert found.in_a_loop and not found.gaps and not found.misfits
 
 
 def test_another_passages_captions_get_no_delay_and_are_a_misfit():
@@ -197,7 +267,7 @@ def test_a_delay_that_jumps_is_followed(before_s, after_s):
     assert np.percentile(np.abs(errors_s), 95) < 0.2
     lost_s = overlap_s(found.gaps, Span(12, 90))
     assert lost_s == pytest.approx(resumed - 45, abs=1.5)
-    assert not found.misfits
+    assert not found.misfits and not found.in_a_loop
 
 
 @pytest.mark.slow

@@ -50,6 +50,18 @@ def test_a_gate_passes_only_on_what_was_measured(run, requirement, passed, findi
     assert check.finding.startswith(finding)
 
 
+def test_a_delay_that_may_be_laps_out_says_so_in_the_warnings_and_beside_a_gate(tmp_path):
+    log = (
+        replace(each, in_a_loop=True) if isinstance(each, records.Examined) else each
+        for each in channel_log(30)
+    )
+    run = write_run(tmp_path / "run", [], log, watch_info())
+    result = captionbench.score(run, require="settled.mean < 5s")
+    assert result.checks[0].finding.endswith("the delay may be out by whole laps")
+    (warning,) = remarks.warnings(result.summary)
+    assert warning.endswith("may be out by whole laps, and a gap may be in another lap")
+
+
 def test_a_run_with_a_transcript_passes_no_gate_on_gaps(tmp_path):
     told = stored_run(tmp_path / "told", clips(1), {"a": after(1)})
     (check,) = captionbench.score(told, require="uncaptioned_speech.count == 0").checks

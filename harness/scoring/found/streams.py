@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from captionbench.harness.captions import Note
 from captionbench.harness.errors import InputError
 from captionbench.harness.findings import Span
 from captionbench.harness.plain_text import clock
@@ -19,6 +20,7 @@ from captionbench.harness.scoring.found.spells import StreamSpells
 from captionbench.harness.scoring.found.waiting import EARLY_S, HORIZON_S, Waiting
 from captionbench.harness.scoring.found.watch import FoundWatch
 from captionbench.harness.scoring.rows.live_state import LiveState
+from captionbench.harness.scoring.rows.sound import IN_A_LOOP
 from captionbench.harness.scoring.rows.table import Results
 from captionbench.harness.scoring.timing.tokens import Reader
 
@@ -52,6 +54,7 @@ class _Stream:
     watch: FoundWatch | None = None
     joined_at: list[float] = field(default_factory=list)  # until a word after it has been found
     sought_until: float = -math.inf  # captions after this have not been held against the sound
+    is_in_a_loop: bool = False  # or has been
 
 
 class FoundStreams:
@@ -161,6 +164,9 @@ class FoundStreams:
             stream.right_now.see(piece)
             _note_unheard(stream, watch, piece)
             spells.add(piece, waiting.clip_at)
+            if piece.in_a_loop and not stream.is_in_a_loop:
+                stream.is_in_a_loop = True
+                watch.health.add_note(Note("warning", IN_A_LOOP))
         while stream.opinions:
             watch.health.sound.add_opinion(stream.opinions.pop(), self._info.language)
         for clip, end, words in waiting.ready_clips():

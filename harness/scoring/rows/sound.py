@@ -15,6 +15,10 @@ from captionbench.harness.scoring.text.normalisers import NORMALISERS
 UNCAPTIONED = "uncaptioned"
 MISFIT_KINDS: tuple[str, ...] = get_args(MisfitKind)
 LISTED_SPELLS = 1_000  # of gaps, and of misfits; the longest are kept
+IN_A_LOOP = (
+    "a programme or a part of one came round again, and nothing told which lap the captions were "
+    "for; the delay may be out by whole laps, and a gap may be in another lap"
+)
 
 FIGURES = (
     Figure(
