@@ -33,7 +33,7 @@ _Arrival = ReturnEvent | Record | Exception
 _LOOK_UP_EVERY_S = 0.2
 _MOST_WAITING = 5_000
 _BEHIND_S, _WARN_EVERY_S = 15.0, 600.0
-_ENDING_S = 3.0
+_ENDING_S, _CATCHING_UP_S = 3.0, 5.0
 _SEGMENT_S = 0.5  # media that comes in longer lumps is played out, as a player would
 
 
@@ -81,7 +81,8 @@ class WatchedStream:
         if self._feed:
             await self._feed.stop()
 
-    def play(self, channel: Channel, stopped: threading.Event) -> None:
+    def play(self, channel: Channel, stopped: threading.Event) -> bool:
+        """Whether all that came was taken. To be stopped is how a live channel ends."""
         began = perf_counter()
         clock = LiveClock(channel, began, own_captions=self._elsewhere is None)
         warned_at, is_live = began - _WARN_EVERY_S, False
@@ -103,7 +104,7 @@ class WatchedStream:
                 if isinstance(arrival, events.ReturnedSound):
                     is_live |= arrival.arrived is not None
                 elif isinstance(arrival, events.Down) and arrival.ended and not is_live:
-                    return  # it was a whole programme on a server, and nothing more will come
+                    return True  # it was a whole programme on a server, and nothing more will come
                 if is_live and now - came > _BEHIND_S and now - warned_at > _WARN_EVERY_S:
                     warned_at = now
                     channel.warn(
@@ -112,7 +113,26 @@ class WatchedStream:
                     )
                 _give(arrival, came, clock, channel)
             for freeze in pulse.take_freezes():  # it may have been busy from then until the end
-                channel.freeze(freeze.length_s, freeze.asleep_s)
+                clock.thaw(*freeze)
+            if is_live:
+                return self._catch_up(clock, channel, min(perf_counter(), began + self.planned_s))
+            return not (stopped.is_set() and channel.is_up)
+
+    def _catch_up(self, clock: LiveClock, channel: Channel, ended_at: float) -> bool:
+        """Whether it could take what still waited, in the little time that a stop may take."""
+        deadline, has_overflowed = perf_counter() + _CATCHING_UP_S, self._inbox.full()
+        while not self._inbox.empty():
+            arrival, came = self._inbox.get()
+            if came > ended_at:
+                break
+            if has_overflowed or perf_counter() > deadline:
+                channel.warn(
+                    f"this machine was behind the stream, so the last {ended_at - came:.0f} s or "
+                    "more are in no figure; watch fewer channels in one process"
+                )
+                return False
+            _give(arrival, came, clock, channel)
+        return True
 
     @contextmanager
     def _read(self) -> Iterator[None]:

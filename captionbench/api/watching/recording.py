@@ -80,13 +80,14 @@ class WatchedRecording:
 
     async def stop(self) -> None: ...
 
-    def play(self, channel: Channel, stopped: threading.Event) -> None:
+    def play(self, channel: Channel, stopped: threading.Event) -> bool:
+        """Whether it was read as far as it was to be."""
         channel.come_up(0.0)
         screens = (RowsShown(each.at, channel.label, each.rows) for each in self._displays)
         coming, samples = next(screens, None), 0
         for block in blocks_at(self._audio, SAMPLE_RATE):
             if stopped.is_set() or channel.now >= self._most_s:
-                return
+                return channel.now >= self._most_s
             channel.hear(samples / SAMPLE_RATE, block)
             samples += len(block)
             until = min(samples / SAMPLE_RATE, self._most_s)
@@ -101,6 +102,7 @@ class WatchedRecording:
             channel.warn("its captions go on long after its sound has ended; the rest are left out")
         for note in self._late_notes:
             channel.warn(note)
+        return True
 
     def _checked(self, path: Path, reading: ReadOptions) -> Iterator[Display]:
         try:

@@ -102,8 +102,8 @@ class Studio:
         channel = Channel(
             watched.label, str(number), finder, output, self._moments[number], sampler
         )
+        is_whole = True  # what fails says so itself
         try:
-            watched.play(channel, self._stopped)
+            is_whole = watched.play(channel, self._stopped)
         finally:
-            # To be stopped is how a live channel ends, but a recording has an end of its own.
-            channel.end("stopped" if is_recording and self._stopped.is_set() else "finished")
+            channel.end("finished" if is_whole else "stopped")
