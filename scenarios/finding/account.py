@@ -13,7 +13,7 @@ from captionbench.scenarios.finding.open_words import SoughtWord
 from captionbench.scenarios.finding.sound import HeldSound, frame_at
 
 REMEMBERED_S = 100.0
-_RECENT_WORDS = 20
+_RECENT_WORDS, _STRAYS = 20, 2  # at either end of their delays
 _RECENT_HINTS = 32
 _SURE_S = 2.0
 _BREAK_S = 5.0
@@ -61,15 +61,14 @@ class Account:
         waiting: list[SoughtWord] = []
         for at, word in enumerate(words):
             if said := found.get(at):
-                delay_s = said.shown_at - said.end
-                self._pass_over(waiting, self.delay_s if self.delays_s else delay_s, said.start)
+                self._pass_over(waiting, said)
                 self._misfits += self._run.end(word.text)
                 self._found.append(Span(said.start, said.end))
-                self.delays_s.append(delay_s)
+                self.delays_s.append(said.shown_at - said.end)
                 waiting, self._unfound_in_a_row = [], 0
             else:
                 waiting.append(word)
-        self._pass_over(waiting, self.delay_s, math.inf)
+        self._pass_over(waiting, None)
 
     def faults(
         self, until: float, still_open: Sequence[SoughtWord], now: float, *, is_last: bool
@@ -79,7 +78,7 @@ class Account:
         since = until - REMEMBERED_S
         self._found = [*(span for span in self._found[:-1] if span.end > since), *self._found[-1:]]
         self._unfound = [each for each in self._unfound if each.word.shown_at > since - 15]
-        unfound = [*self._unfound, *(self._unplaced(w, self.delay_s, math.inf) for w in still_open)]
+        unfound = [*self._unfound, *(self._unplaced(word, None) for word in still_open)]
         found_until = self._found[-1].end if self._found else since
         if self._run.fits_nothing:
             self._extend_misfit(unfound)
@@ -111,9 +110,9 @@ class Account:
         for each in unfound:
             each.fits_nothing |= each.room.start >= after_s and not each.word.may_be_sung
 
-    def _pass_over(self, words: Sequence[SoughtWord], delay_s: float | None, by_s: float) -> None:
+    def _pass_over(self, words: Sequence[SoughtWord], next_found: FoundWord | None) -> None:
         for word in words:
-            unfound = self._unplaced(word, delay_s, by_s)
+            unfound = self._unplaced(word, next_found)
             self._unfound.append(unfound)
             self._unfound_in_a_row += 1
             about_s = word.shown_at if unfound.about_s is None else unfound.about_s
@@ -127,11 +126,16 @@ class Account:
         at = word.shown_at
         return any(span.start - _BREAK_S <= at <= span.end + _BREAK_S for span in self._absences)
 
-    def _unplaced(self, word: SoughtWord, delay_s: float | None, by_s: float) -> UnfoundWord:
+    def _unplaced(self, word: SoughtWord, next_found: FoundWord | None) -> UnfoundWord:
+        by_s = next_found.start if next_found else math.inf
         room = Span(self._found[-1].end if self._found else -math.inf, by_s)
-        if delay_s is None:
+        next_s = [next_found.shown_at - next_found.end] if next_found else []
+        if not (delays_s := sorted(self.delays_s) or next_s):
             return UnfoundWord(word, room, None)
+        delay_s = median(delays_s)
         about_s = min(max(word.shown_at - delay_s, room.start), room.end)
-        is_known = len(self.delays_s) == _RECENT_WORDS
-        spread_s = max(self.delays_s) - min(self.delays_s) if is_known else math.inf
-        return UnfoundWord(word, room, about_s, spread_s)
+        if len(delays_s) < _RECENT_WORDS:
+            return UnfoundWord(word, room, about_s)
+        # The words on either side tell whether the delay has wandered meanwhile.
+        likely_s = delays_s[_STRAYS], delays_s[-1 - _STRAYS], self.delays_s[-1], *next_s
+        return UnfoundWord(word, room, about_s, max(abs(each - delay_s) for each in likely_s))

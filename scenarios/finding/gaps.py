@@ -1,7 +1,8 @@
 """Where people spoke, and no captions came for it.
 
 A caption word that was not found may be a wrong or another word for what was said, so it stands for
-a word's worth of the speech nearest to it. Only what is left over after that is a gap.
+a word's worth of the speech where its delay puts it. What is left over after that is a gap, unless
+words that had no speech there are enough to be for it, as they are when a captioner catches up.
 """
 
 import math
@@ -11,57 +12,96 @@ from dataclasses import dataclass
 import numpy as np
 
 from captionbench.harness.findings import Span
-from captionbench.scenarios.finding.beyond_chance import EARLIEST_S, LATEST_S
+from captionbench.scenarios.finding.beyond_chance import EARLIEST_S, LATEST_S, SAME_DELAY_S
 from captionbench.scenarios.finding.open_words import SoughtWord
 from captionbench.scenarios.finding.sound import Flags, spans_of
 from captionbench.scenarios.word_times.hearing import FRAMES_PER_S
 
 _FRAMES_A_BYTE = 7  # of UTF-8, so that a Chinese character lasts as long as three letters
-_LEAST_REACH_S, _MOST_REACH_S = 3.0, 8.0  # as far as a word of a long caption lies from its middle
+_LEAST_DOUBT_S, _MOST_DOUBT_S = 0.3, 8.0  # as far as a word of a long caption lies from its middle
+_LATE_S, _EARLY_S = 8.0, 2.0  # as far as a spare word may be from its speech
+_ENOUGH_SPARE = 0.6  # of the speech; a few are only words that were said fast or faintly
 _LONGEST_PAUSE_S = 3.5  # so that any 5 s with the least speech are one gap, wherever it lies
-_LEAST_S = ((3.0, 2.0), (4.0, 1.5))  # either length, with that much speech in it
+# Between captioned words, from first speech to last, and of speech: either three make a gap.
+# Words left out by chance seldom leave over 3.3 s between the rest, and a loss of 5 s leaves 4.
+_LEAST_S = ((3.0, 3.0, 2.5), (4.0, 2.5, 1.5))
 
 
 @dataclass(slots=True)
 class UnfoundWord:
     word: SoughtWord
     room: Span  # between the words that were found on either side
-    about_s: float | None  # when it would have been said, if the delay is known
-    spread_s: float = math.inf  # of the delays before it, and so the doubt in `about_s`
+    about_s: float | None  # when it would have ended, if the delay is known
+    doubt_s: float = math.inf  # in that, either way
     fits_nothing: bool = False
+
+
+class _Cover:
+    """Which frames have a caption word."""
+
+    def __init__(self, speech: Flags, first_frame: int) -> None:
+        self._speech = speech
+        self._first_frame = first_frame
+        self._is_covered = np.zeros_like(speech)
+        self._spare: list[tuple[Span, float]] = []  # where words may be from, and their length
+
+    def add(self, start_s: float, end_s: float) -> None:
+        self._is_covered[self._frames(start_s, end_s)] = True
+
+    def add_unfound(self, each: UnfoundWord) -> None:
+        end_s, room = each.about_s, each.room
+        if end_s is None:
+            self.add(each.word.shown_at - LATEST_S, each.word.shown_at - EARLIEST_S)
+            return
+        length = _FRAMES_A_BYTE * len(each.word.text.encode())
+        doubt_s = min(_LEAST_DOUBT_S + each.doubt_s, _MOST_DOUBT_S)
+        start_s = end_s - length / FRAMES_PER_S
+        near = self._frames(max(start_s - doubt_s, room.start), min(end_s + doubt_s, room.end))
+        left = near.start + np.flatnonzero(self._speech[near] & ~self._is_covered[near])
+        away = np.abs(left + self._first_frame - (start_s + end_s) / 2 * FRAMES_PER_S)
+        self._is_covered[left[np.argsort(away)[:length]]] = True
+        if length > len(left):
+            far = Span(max(end_s - _LATE_S, room.start), min(end_s + _EARLY_S, room.end))
+            # A delay that moves shifts all the words, so the hole may be far from the spare ones.
+            far = room if each.doubt_s >= SAME_DELAY_S else far
+            self._spare.append((far, (length - len(left)) / FRAMES_PER_S))
+
+    def bare_stretches(self) -> Iterator[tuple[float, list[Span]]]:
+        """The speech between captioned words, cut at long pauses, with the time between them."""
+        for bare in spans_of(~self._is_covered, self._first_frame):
+            frames = self._frames(bare.start, bare.end)
+            spans: list[Span] = []
+            for span in spans_of(self._speech[frames], self._first_frame + frames.start):
+                if spans and span.start - spans[-1].end > _LONGEST_PAUSE_S:
+                    yield bare.end - bare.start, spans
+                    spans = []
+                spans.append(span)
+            if spans:
+                yield bare.end - bare.start, spans
+
+    def spare_s(self, gap: Span) -> float:
+        return sum(s for far, s in self._spare if far.start < gap.end and gap.start < far.end)
+
+    def _frames(self, start_s: float, end_s: float) -> slice:
+        edges = (s * FRAMES_PER_S - self._first_frame for s in (start_s, end_s))
+        return slice(*(round(min(max(edge, 0), len(self._speech))) for edge in edges))
 
 
 def gaps_in(
     speech: Flags, first_frame: int, found: Iterable[Span], unfound: Iterable[UnfoundWord]
 ) -> Iterator[Span]:
-    def frames(start_s: float, end_s: float) -> slice:
-        edges = (s * FRAMES_PER_S - first_frame for s in (start_s, end_s))
-        return slice(*(round(min(max(edge, 0), len(speech))) for edge in edges))
-
-    captioned = np.zeros_like(speech)
+    cover = _Cover(speech, first_frame)
     for span in found:
-        captioned[frames(span.start, span.end)] = True
-    for each in (each for each in unfound if not each.fits_nothing):
-        if each.about_s is None:
-            shown_at = each.word.shown_at
-            captioned[frames(shown_at - LATEST_S, shown_at - EARLIEST_S)] = True
-        else:
-            room = frames(each.room.start, each.room.end)
-            left = room.start + np.flatnonzero(speech[room] & ~captioned[room])
-            away = np.abs(left + first_frame - each.about_s * FRAMES_PER_S)
-            nearest = np.argsort(away)[: _FRAMES_A_BYTE * len(each.word.text.encode())]
-            reach = min(_LEAST_REACH_S + each.spread_s, _MOST_REACH_S) * FRAMES_PER_S
-            captioned[left[nearest[away[nearest] < reach]]] = True
-
-    groups: list[list[Span]] = []
-    last_s = -math.inf
-    for span in spans_of(speech & ~captioned, first_frame):
-        if span.start - last_s > _LONGEST_PAUSE_S or captioned[frames(last_s, span.start)].any():
-            groups.append([])
-        groups[-1].append(span)
-        last_s = span.end
-    for spans in groups:
+        cover.add(span.start, span.end)
+    for each in unfound:
+        if not each.fits_nothing:
+            cover.add_unfound(each)
+    for bare_s, spans in cover.bare_stretches():
         gap = Span(spans[0].start, spans[-1].end)
         speech_s = sum(span.end - span.start for span in spans)
-        if any(gap.end - gap.start >= long_s and speech_s >= s for long_s, s in _LEAST_S):
+        is_long = any(
+            bare_s >= least_bare_s and gap.end - gap.start >= long_s and speech_s >= least_s
+            for least_bare_s, long_s, least_s in _LEAST_S
+        )
+        if is_long and cover.spare_s(gap) < _ENOUGH_SPARE * speech_s:
             yield gap

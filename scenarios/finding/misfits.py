@@ -75,7 +75,8 @@ class UnfoundRun:
             return "repeated" if could_be_heard or len(judged) >= _LEAST_WORDS else None
         if len(judged) < _LEAST_WORDS:
             return None
-        parts = [part for each, _ in judged for part in plain(each.word.text) if part.isalpha()]
+        # Each once, since a name may come again and again.
+        parts = {part for each, _ in judged for part in plain(each.word.text) if part.isalpha()}
         english = sum(map(is_english, parts))
         if self._language == "en" and english < _NOT_ENGLISH_SHARE * len(parts):
             return "other_language"

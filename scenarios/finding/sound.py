@@ -150,7 +150,8 @@ class HeldSound:
         self._peaks.append(float(np.abs(samples).max()))
         gain = np.float32(0.7 / max(*self._peaks, 1e-3))  # the detector misses quiet speech
         lead_in = first - _BLOCK_FRAMES // 2, first
-        # Sooner than the detector would by itself, which loses faint talkers; `spoken` bars music.
+        # The detector restarts only once a fresh model hears more, too late for a faint talker.
+        # This lets more music pass for speech, which `spoken` bars.
         if block % _RESTART_BLOCKS == 0 and _read(self._detected, *lead_in).mean() < IS_SPEECH:
             self._detector = SpeechDetector()
             self._detector.judge(_read(self._samples, *lead_in, FRAME_SAMPLES) * gain)

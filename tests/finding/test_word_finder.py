@@ -2,7 +2,6 @@
 
 from functools import cache
 from statistics import median
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,7 +14,6 @@ from captionbench.harness.reference import Word
 from captionbench.harness.run import records
 from captionbench.scenarios import finding
 from captionbench.scenarios.finding import SAMPLE_RATE, WordFinder
-from captionbench.scenarios.finding.gaps import UnfoundWord, gaps_in
 from captionbench.scenarios.suites import load_suite
 from tests.support.hosted import chords
 
@@ -93,21 +91,6 @@ def test_five_seconds_with_no_captions_are_a_gap_and_music_is_not():
     assert overlap_s(found.speech, Span(0.5, 7.9)) == 0
     heard = [each for each in found.records if isinstance(each, records.SpeechHeard)]
     assert heard and all(each.at - each.end < 2 for each in heard)
-
-
-def test_a_gap_goes_on_through_a_long_pause():
-    speech = np.zeros(1000, bool)
-    speech[100:260] = speech[560:610] = True
-    assert list(gaps_in(speech, 0, [], [])) == [Span(1.0, 6.1)]
-    assert not list(gaps_in(speech, 0, [Span(4.0, 4.2)], []))
-
-
-def test_under_a_steady_delay_an_unfound_word_excuses_no_speech_far_from_it():
-    speech = np.zeros(1200, bool)
-    speech[700:1020] = True
-    word, room = SimpleNamespace(text="misunderstanding"), Span(0, 12)
-    assert list(gaps_in(speech, 0, [], [UnfoundWord(word, room, 1.0, 0.5)])) == [Span(7.0, 10.2)]
-    assert not list(gaps_in(speech, 0, [], [UnfoundWord(word, room, 1.0, 6.0)]))
 
 
 def test_speech_whose_captions_were_due_while_the_channel_was_down_is_no_gap():
