@@ -54,7 +54,8 @@ def record(path, streams):
     )
     log.append(records.WorkerEnded(log[-1].at, "w", "stopped"))
     folder = RunFolder(write_run(path, clips, [], INFO))
-    writer, fold, deliveries = LogWriter(folder.log, "w"), WorkerFold(folder, "w", True), []
+    writer = LogWriter(folder.log, "w", part_bytes=2**40)  # one part, which any commit reads
+    fold, deliveries = WorkerFold(folder, "w", is_shown=True), []
     for _, of_a_second in groupby(log, lambda each: int(each.at)):
         writer.write(lines := lines_of(of_a_second))
         fold.read()

@@ -26,6 +26,7 @@ from captionbench.harness.run.folder import RunFolder
 from captionbench.harness.run.log import OWN_WORKER, LogWriter
 
 _FRAMES_PER_S_PER_PROCESS = 15_000  # see docs/benchmarks.md
+_LEAST_FRAMES_PER_S = 10  # longer frames bring no fewer captions to read and score
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,8 @@ class RunPlan:
 def processes_needed(run_plan: RunPlan) -> int:
     """As many as the frame rate asks for, leaving a core for scoring."""
     remote = [target for target in run_plan.targets.values() if not target.traits.local]
-    frames_per_s = run_plan.playback.lanes * sum(1000 / target.frame_ms for target in remote)
+    rates = (max(1000 / target.frame_ms, _LEAST_FRAMES_PER_S) for target in remote)
+    frames_per_s = run_plan.playback.lanes * sum(rates)
     spare_cores = usable_cores() - 1
     return max(min(math.ceil(frames_per_s / _FRAMES_PER_S_PER_PROCESS), spare_cores), 1)
 
