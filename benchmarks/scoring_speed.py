@@ -5,6 +5,7 @@ python -m benchmarks.scoring_speed stream   # one hour and ten hours of five par
 """
 
 import json
+import os
 import random
 import resource
 import subprocess
@@ -183,6 +184,7 @@ def stream_run(path, hours, one_clip):
 def score_alone(path):
     import captionbench.api.stored.score
 
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # or other processes would do the work
     spent_s, result = best_of(1, lambda: captionbench.score(path))
     # Linux only. getrusage would give the parent's peak, which outlives exec.
     status = Path("/proc/self/status").read_text(encoding="utf-8")
