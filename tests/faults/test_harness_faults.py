@@ -115,13 +115,21 @@ def test_a_jump_of_the_wall_clock_changes_nothing(tmp_path, arguments):
     assert row["accuracy"]["wer"] == 0
 
 
+def players_and_scorers(run):
+    """Of four streams, once all play. The oldest come first; process ids wrap, and cannot tell."""
+    wait_until(lambda: run.log().count(b'"connected"') >= 4)
+    run.wait_for_ticks(4)
+    children = sorted(run.children, key=lambda child: child.create_time())
+    players = [child for child in children if child.net_connections()]
+    return players, [child for child in children if child not in players]
+
+
 @needs_no_freeze
 def test_a_killed_worker_process_costs_only_its_streams_and_is_our_fault(tmp_path, arguments):
     load = ["--streams=4", "--processes=2", "--duration=4s"]
     with running(tmp_path / "run", *arguments, *load) as run:
-        wait_until(lambda: run.log().count(b'"connected"') >= 4)
-        run.wait_for_ticks(4)
-        next(child for child in run.children if child.net_connections()).kill()
+        players, _ = players_and_scorers(run)
+        players[0].kill()
         _, summary, _ = run.finish()
     [row] = summary["results"]
     assert (row["streams"]["count"], row["streams"]["failed"]) == (4, 0)
@@ -129,11 +137,11 @@ def test_a_killed_worker_process_costs_only_its_streams_and_is_our_fault(tmp_pat
     assert scored(run.out) == summary
 
 
+@needs_no_freeze
 def test_dead_scorers_of_workers_are_replaced_and_nothing_is_lost(tmp_path, arguments):
     load = ["--streams=4", "--processes=2", "--duration=4s"]
     with running(tmp_path / "run", *arguments, *load) as run:
-        run.wait_for_ticks(4)
-        scorer, _, _, of_a_worker, _ = sorted(run.children, key=lambda child: child.create_time())
+        _, (scorer, of_a_worker, _) = players_and_scorers(run)
         scorer.kill()
         of_a_worker.kill()
         _, summary, _ = run.finish()
