@@ -8,11 +8,10 @@ _WORDS = 2_000
 class Deferred:
     """Code that runs once for a clip has left the processor's caches by the next one.
 
-    Scoring clips back to back takes well under half the time. Live figures cannot wait for that.
+    Scoring clips back to back takes well under half the time.
     """
 
-    def __init__(self, is_live: bool) -> None:
-        self._most_words = 0 if is_live else _WORDS
+    def __init__(self) -> None:
         self._work: list[Callable[[], None]] = []
         self._words = 0
 
@@ -20,7 +19,7 @@ class Deferred:
         """It is done in its turn. `words` is how many it keeps in memory until then."""
         self._work.append(work)
         self._words += words + 1
-        if self._words > self._most_words:
+        if self._words > _WORDS:
             self.finish()
 
     def finish(self) -> None:

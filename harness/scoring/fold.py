@@ -52,7 +52,10 @@ class Fold:
         hand: Hand = EVERY_LANE,
         live: bool = True,
     ) -> None:
-        """Unless it is `live`, its counts and verdicts are whole only after `finish`."""
+        """Clips reach `on_clip` and `counts` in batches, and all of them by `finish`.
+
+        A `live` fold ends a batch at each tick, and keeps the drift of the last few minutes.
+        """
         if info.no_transcript:
             info, references = for_no_transcript(info, references)
         self._info = info
@@ -63,7 +66,7 @@ class Fold:
         self.counts = RunCounts(info, references)
         self._results = self.counts.results
         self._results.is_live = live
-        self._deferred = Deferred(live)
+        self._deferred = Deferred()
         # Every hand reads what concerns a whole worker, and only the first one's count is kept.
         self._common = RunCounts(info, references) if hand.number else self.counts
         self._contact = Contact(self._common.results.health_of)
@@ -174,6 +177,7 @@ class Fold:
         self.counts.is_finished = False
 
     def summary(self) -> Summary:
+        self._deferred.finish()
         return self.counts.summary()
 
     def live(self) -> dict[Pair, LiveState]:
@@ -186,6 +190,7 @@ class Fold:
 
     def standing(self) -> Standing:
         """It shares the counts, so read it or send it before the next record is fed."""
+        self._deferred.finish()
         return Standing(
             {key: tally.without_lists() for key, tally in self._results.rows.items()},
             self._results.health,
@@ -218,10 +223,8 @@ class Fold:
         return Reader(texts, language)
 
     def _lane(self, record: records.StreamOpened | records.LanePaused) -> Lane:
-        lanes, key = (
-            self._workers[record.worker].lanes,
-            (record.endpoint, record.condition, record.lane),
-        )
+        lanes = self._workers[record.worker].lanes
+        key = record.endpoint, record.condition, record.lane
         if key not in lanes:
             lanes[key] = Lane(self._results.health_of(record.endpoint, record.condition))
         return lanes[key]
@@ -259,9 +262,11 @@ class Fold:
         streams = self._workers[tick.worker].streams
         if self._found:
             self._found.advance(list(streams), tick.at)
-            return
-        for stream in streams.values():
-            stream.advance(tick.at)
+        else:
+            for stream in streams.values():
+                stream.advance(tick.at)
+        if self._results.is_live:
+            self._deferred.finish()
 
     def _end(self, stream: StreamWatch, at: float, outcome: str) -> None:
         _, worker = self._streams.pop(stream.opened.stream)

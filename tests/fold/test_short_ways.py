@@ -62,6 +62,7 @@ def scored(seed, live):
 def test_a_stored_run_scores_the_same_with_no_short_way(monkeypatch, seed):
     monkeypatch.setattr(deferred, "_WORDS", 100)
     by_short_ways = scored(seed, live=False)
+    monkeypatch.setattr(deferred, "_WORDS", 0)
     monkeypatch.setattr(Screen, "_add_a_word", lambda *_: False)
     monkeypatch.setattr(Screen, "_apply_one", lambda self, one, *rest: self._apply([one], *rest))
     monkeypatch.setattr(Reader, "usual_tokens", lambda *_: None)
@@ -76,6 +77,7 @@ def test_a_stream_is_freed_when_it_ends_without_a_search_for_cycles():
             if isinstance(record, records.StreamEnded):
                 stream = weakref.ref(fold._streams["s"][0])
             fold.feed(record)
+        fold.finish()
         assert stream() is None
     finally:
         gc.enable()

@@ -14,7 +14,7 @@ from captionbench.harness.run.records import Record
 from captionbench.harness.scoring.fold import Fold
 from captionbench.harness.scoring.verdicts import ClipVerdict
 
-POLL_S = 0.1
+POLL_S = 0.5  # records cost less in long batches
 _BATCH_RECORDS = 5_000
 _SNAPSHOT_S = (1.0, 3.0)
 _SNAPSHOT_CPU_SHARE = 0.01

@@ -20,6 +20,8 @@ from captionbench.harness.scoring.summary import Summary
 from captionbench.sinks.prometheus.page import MetricsPage, Totals
 from captionbench.sinks.terminal.live_view import LiveView
 
+_SHOWN_POLL_S = 0.1
+
 
 @dataclass(frozen=True)
 class Scored:
@@ -156,9 +158,9 @@ def follow(parent: Parent, sinks: LiveSinks) -> tuple[Scored, Totals]:
     folders, counted, news = parent.receive()
     with closing(Following(folders, counted, sinks, news)) as following:
         parent.send("ready")
-        read_at = 0.0
+        read_at, poll_s = 0.0, _SHOWN_POLL_S if sinks.show else POLL_S
         while True:
-            told = parent.receive(POLL_S)
+            told = parent.receive(poll_s)
             if isinstance(told, WorkerNews):
                 following.take(told)
             elif isinstance(told, RunFolder):
@@ -171,4 +173,4 @@ def follow(parent: Parent, sinks: LiveSinks) -> tuple[Scored, Totals]:
                 gc.collect()
             if told is None or time.monotonic() >= read_at:
                 following.read()
-                read_at = time.monotonic() + POLL_S
+                read_at = time.monotonic() + poll_s
