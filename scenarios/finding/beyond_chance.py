@@ -29,6 +29,7 @@ _LEAST_LEAD = 30.0
 _LEAST_FIT = 1 / 3  # of what is usual in its run, in evidence a second
 SAME_DELAY_S = 3.0
 _HINT_DELAY_S = 1.0
+_LEAST_IN_STEP = 15
 _OTHER_SPEECH_S = 0.7  # between two words, and so more than a word that was left out
 _NEARLY_ALL = 0.7
 
@@ -76,6 +77,23 @@ def hints_of_fit(
             delay_s = median(words[at].shown_at - seen[at].end for at in run)
             if total < _A_RUN and abs(delay_s - median(recent_delays_s)) < _HINT_DELAY_S:
                 yield Span(seen[run[0]].start, seen[run[-1]].end)
+
+
+def stretch_in_step(
+    seen: Mapping[int, Sighting], words: Sequence[SoughtWord], heard: Span, delay_s: float
+) -> Span | None:
+    """Where most of the words that were due lie at their usual delay, however faintly each fits.
+
+    The search knows no times, so it puts few of another programme's words there.
+    """
+    due = [at for at, word in enumerate(words) if heard.start < word.shown_at - delay_s < heard.end]
+    in_step = [
+        seen[at]
+        for at in due
+        if at in seen and abs(words[at].shown_at - seen[at].end - delay_s) < _HINT_DELAY_S
+    ]
+    is_most = len(in_step) >= max(_LEAST_IN_STEP, len(due) / 2)
+    return Span(in_step[0].start, in_step[-1].end) if is_most else None
 
 
 def _runs(seen: Mapping[int, Sighting], least: float = _A_RUN) -> Iterator[_Run]:

@@ -28,6 +28,7 @@ from captionbench.scenarios.finding.beyond_chance import (
     EARLIEST_S,
     LATEST_S,
     hints_of_fit,
+    stretch_in_step,
     words_beyond_chance,
 )
 from captionbench.scenarios.finding.open_words import OpenWords, SoughtWord
@@ -183,6 +184,10 @@ class WordFinder:
             return {}
         seen, found = self._found_between(window.start, window.sound_stop, words)
         self._account.hints.extend(hints_of_fit(seen, words, self._account.vouching_delays_s))
+        heard = Span(window.start / FRAMES_PER_S, window.sound_stop / FRAMES_PER_S)
+        delay_s = self._account.delay_s
+        if delay_s is not None and (in_step := stretch_in_step(seen, words, heard, delay_s)):
+            self._account.hints.append(in_step)
         found = self._sayings.without_echoes(words, found)
         return {at: word for at, word in found.items() if frame_at(word.end) <= window.edge}
 

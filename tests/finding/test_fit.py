@@ -5,7 +5,11 @@ import pytest
 
 from captionbench.harness.findings import Span
 from captionbench.scenarios.finding.account import Account
-from captionbench.scenarios.finding.beyond_chance import hints_of_fit, words_beyond_chance
+from captionbench.scenarios.finding.beyond_chance import (
+    hints_of_fit,
+    stretch_in_step,
+    words_beyond_chance,
+)
 from captionbench.scenarios.finding.open_words import SoughtWord
 from captionbench.scenarios.finding.sound import SAMPLE_RATE, HeldSound
 from captionbench.scenarios.word_times.placement import Sighting
@@ -59,3 +63,13 @@ def test_a_faint_run_at_the_usual_delay_is_not_timed_but_bars_a_misfit(delay_s, 
     ]
     account.close(unfound, {})
     assert [each.kind for each in account.faults(20, [], 25, is_last=True)[1]] == kinds
+
+
+@pytest.mark.parametrize(
+    ("placed", "delay_s", "is_in_step"), [(30, 2, True), (16, 2, False), (30, 4, False)]
+)
+def test_mumbled_words_fit_if_most_are_placed_at_the_usual_delay(placed, delay_s, is_in_step):
+    mumbled = phrase(1, 40, 10)
+    seen, words = dict(enumerate(mumbled[:placed])), shown(mumbled, delay_s)
+    assert not list(hints_of_fit(seen, words, [2]))
+    assert stretch_in_step(seen, words, Span(0, 20), 2) == (Span(1, 10) if is_in_step else None)
