@@ -47,6 +47,7 @@ from captionbench.scenarios.transcripts.writing import spelled_out
 
 _LABEL_COLUMNS = ("keyword", "intent", "label")
 _LANGUAGE_COLUMNS = ("language", "locale", "lang")
+_ABOUT_THE_TEXT = {"words", "critical", "critical_types", "risk_categories"}  # checked against it
 _UNPACKED = "unpacked audio"  # no column has a space in its name
 _OUR_FIELDS = {*Reference.__struct_fields__, *AUDIO_COLUMNS, "stressors", "offset", _UNPACKED}
 _OUR_FIELDS -= {"markup", "has_text"}  # read from the text, so such a column is the user's
@@ -77,13 +78,18 @@ def read_manifests(
     ]
     columns: Sequence[str] = TEXT_COLUMNS
     if not with_text:
-        rows = [replace(row, fields={**row.fields, "text": ""}) for row in rows]
+        rows = [_without_text(row) for row in rows]
     elif column := reference_column(rows):
         note(f'the references are read from the column "{column}"')
         columns = [column, *columns]
     if with_text and chunks.are_chunks(rows):
         rows = _as_sessions(rows, columns, with_audio)
     return entries_of(rows, language, columns, note)
+
+
+def _without_text(row: TableRow) -> TableRow:
+    kept = {name: value for name, value in row.fields.items() if name not in _ABOUT_THE_TEXT}
+    return replace(row, fields={**kept, "text": ""})
 
 
 def entries_of(

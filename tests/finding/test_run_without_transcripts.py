@@ -51,6 +51,14 @@ def test_a_manifest_needs_no_text_and_keeps_its_columns(recordings):
     )
 
 
+def test_what_a_manifest_says_about_its_text_is_left_out_with_the_text(recordings):
+    row = {"audio": min(recordings.iterdir()).name, "text": "5 mg", "critical": ["5 mg"]}
+    row |= {"critical_types": {"5 mg": "DOSAGE"}, "words": [{"text": "5", "start": 0, "end": 1}]}
+    (recordings / "references.jsonl").write_text(json.dumps(row))
+    [clip] = clips_of(recordings)
+    assert not (clip.reference.text or clip.reference.critical or clip.reference.words)
+
+
 def test_what_cannot_be_measured_is_refused(recordings, tmp_path):
     with pytest.raises(InputError, match="--batch"):
         captionbench.run(data=recordings, no_transcript=True, batch=True)
