@@ -91,6 +91,23 @@ def test_the_terminal_tells_a_trouble_that_every_worker_has_once(tmp_path, capsy
     assert 1 <= len(warnings) <= 2  # the endpoint dropped connections, or refused the key
 
 
+def test_a_report_that_comes_between_two_snapshots_reaches_the_page_with_no_other(tmp_path):
+    def streams_on_the_page():
+        following.read()
+        return Samples(generate_latest(following.metrics).decode())("streams_total")
+
+    cluster = Cluster(tmp_path / "run")
+    following = cluster.following
+    following._sinks = LiveSinks(metrics_port=1)  # as if it were served
+    following._snapshots._due_at = math.inf
+    cluster.writers["1"].write(lines_of(cluster.logs["1"]))
+    cluster.folds["1"].read()
+    cluster.tell("1", cluster.folds["1"].report(is_last=True))
+    assert streams_on_the_page() == 0
+    following._snapshots._due_at = 0
+    assert streams_on_the_page() > 0
+
+
 def test_a_workers_report_does_not_grow_with_its_captions(tmp_path):
     def report_bytes(streams):
         clip, shown = spoken("one two three"), {n + 0.5: final(f"w{n}", n) for n in range(1, 9)}

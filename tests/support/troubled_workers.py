@@ -71,6 +71,6 @@ def ended(worker, how, share):
     """The worker's log: whole, or up to a crash or to the worker's loss."""
     log = log_of(worker)
     if how == "whole":
-        return log
+        return list(log)  # a copy, which a test may use up
     kept = log[: max(round(len(log) * share), 1)]
     return [*kept, *[records.WorkerEnded(kept[-1].at, str(worker), "lost")] * (how == "lost")]

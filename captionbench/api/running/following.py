@@ -61,7 +61,8 @@ class _FollowedRun:
 
     def finish(self) -> Scored:
         folder, fold, playings = self.folder, self.log.fold, self.log.playings
-        fold.finish(is_whole=self.reports.keys().isdisjoint(series_sizes(folder.log)))
+        a_worker_has_logged = any(series in self.reports for series in series_sizes(folder.log))
+        fold.finish(is_whole=not a_worker_has_logged)
         outcomes = [each.outcome for _, each in sorted(self.reports.items()) if each.outcome]
         # Our own fold stays as it is, since the metrics go on adding the workers' to it.
         counts, *others = [*(counts for counts, _ in outcomes), fold.counts]
@@ -146,11 +147,13 @@ class Following:
             run.compress_closed_parts()
 
     def _refresh(self) -> None:
-        self._has_news = False
         self._view.refresh()
-        if self._sinks.metrics_port and self._snapshots.is_due:
+        # What comes too soon for the page is kept for it, as nothing more may come.
+        self._has_news = bool(self._sinks.metrics_port)
+        if self._has_news and self._snapshots.is_due:
             with self._snapshots.taking():
                 self.metrics.refresh()
+            self._has_news = False
 
 
 def follow(parent: Parent, sinks: LiveSinks) -> tuple[Scored, Totals]:
