@@ -116,15 +116,22 @@ async def _copy_log(name: str, worker: DistantWorker, output: Callable[[bytes], 
         await worker.go()
     while True:
         try:
-            async with asyncio.timeout(SILENCE_S):
-                lines = await worker.next_lines()
-        except (HarnessError, TimeoutError) as error:
-            output(_lost(name, latest, str(error) or f"it was silent for {SILENCE_S} s"))
+            lines = await lines_in_time(worker)
+        except HarnessError as error:
+            output(_lost(name, latest, str(error)))
             return
         if lines is None:
             return
         output(lines)
         latest = lines or latest
+
+
+async def lines_in_time(worker: DistantWorker) -> bytes | None:
+    try:
+        async with asyncio.timeout(SILENCE_S):
+            return await worker.next_lines()
+    except TimeoutError:
+        raise HarnessError(f"it was silent for {SILENCE_S} s") from None
 
 
 def _lost(name: str, latest: bytes, reason: str) -> bytes:

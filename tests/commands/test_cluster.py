@@ -47,19 +47,22 @@ def test_a_cluster_gives_one_run_and_a_killed_worker_costs_only_its_streams(tmp_
 
 def test_a_worker_that_would_score_otherwise_is_scored_here(tmp_path, cluster):
     def be_another_version():
-        from captionbench.api.running import cluster
+        from captionbench.api.running import scoring_setup
 
-        cluster.scoring_setup = lambda: "another"
+        installed = scoring_setup.version
+        scoring_setup.version = lambda name: "0.1" if name == "num2words" else installed(name)
 
     address, _ = cluster
     with distributed.Client(address) as client:
-        client.run(be_another_version, workers=sorted(client.nthreads())[:1])
+        other = min(client.nthreads())
+        client.run(be_another_version, workers=[other])
     data = timed_dataset(tmp_path / "data", clips=1)
     with serve_planted(data) as url:
         arguments = ["--data", data, "--endpoint", f"deepgram:{url}", "--streams=2"]
         with running(tmp_path / "run", *arguments, "--cluster", address) as run:
             _, summary, progress = run.finish()
-    assert "Worker 1's streams are scored here: it has another" in progress
+    told = f"worker at {other} are scored here: it differs from this machine in num2words"
+    assert told in " ".join(progress.split()) and progress.count("differs") == 1
     assert summary["results"][0]["clips"]["count"] == 2 and summary == scored(tmp_path / "run")
 
 

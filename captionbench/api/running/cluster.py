@@ -16,18 +16,15 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 
-from captionbench.api.running.worker_scoring import (
-    SealedReport,
-    WorkerScoring,
-    scoring_setup,
-    worker_reports,
-)
+from captionbench.api.running.scoring_setup import differences_from, scoring_setup
+from captionbench.api.running.worker_scoring import SealedReport, WorkerScoring, worker_reports
 from captionbench.harness.engine.spool import spool_folder
 from captionbench.harness.engine.worker_process import (
     SILENCE_S,
     Assignment,
     DistantWorker,
     WorkerProcess,
+    lines_in_time,
 )
 from captionbench.harness.errors import CaptionbenchError, HarnessError, InputError, needs_extra
 from captionbench.harness.progress import Progress
@@ -37,6 +34,7 @@ from captionbench.harness.run.log import LogWriter
 _CONNECT_TIMEOUT_S = 10
 _CHUNK_BYTES = 8 * 2**20
 _DELIVER_EVERY_S = 1.0
+_PREPARING_S = 3600  # the run says nothing to a ready worker while it sends the others their audio
 
 
 class Delivery(NamedTuple):
@@ -60,7 +58,8 @@ class _Actor(WorkerProcess):
         self._pacing: asyncio.Task[None] | None = None
         self._scoring: asyncio.Task[None] | None = None
 
-    def take_file(self, name: str, chunk: bytes) -> None:
+    async def take_file(self, name: str, chunk: bytes) -> None:
+        self._close_unless_called_within(_PREPARING_S)
         with (self._folder / name).open("ab") as file:
             file.write(chunk)
 
@@ -78,26 +77,24 @@ class _Actor(WorkerProcess):
         ]
         await self.prepare(replace(assignment, rounds=rounds))
 
-    async def score(self, worker: str, is_shown: bool, setup: str) -> None:
-        if setup != scoring_setup():
-            raise HarnessError(
-                "it has another captionbench or Python, or other scorers of your own"
-            )
+    async def score(self, worker: str, is_shown: bool, setup: dict[str, str]) -> None:
+        if differences := differences_from(setup):
+            raise HarnessError(f"it differs from this machine in {', '.join(differences)}")
         folder = RunFolder(self._folder)
         folder.log.mkdir()
-        self._copy = LogWriter(folder.log, worker)
         reports = worker_reports(folder, worker, is_shown, is_copy=True)
         self._reports.append(await anext(reports))
+        self._copy = LogWriter(folder.log, worker)
         self._scoring = asyncio.create_task(self._collect_reports(reports))
 
     async def go(self) -> None:
-        self._heard_from_run()
+        self._close_unless_called_within(SILENCE_S)
         await super().go()
         self._pacing = asyncio.create_task(self._collect_lines())
 
     async def deliver(self) -> Delivery:
         assert self._pacing
-        self._heard_from_run()
+        self._close_unless_called_within(SILENCE_S)
         tasks = list(filter(None, (self._pacing, self._scoring)))
         await asyncio.wait(tasks, timeout=_DELIVER_EVERY_S)
         if self._pacing.done() and not self._lines:
@@ -117,7 +114,7 @@ class _Actor(WorkerProcess):
         self._cleanup.close()
 
     async def _collect_lines(self) -> None:
-        while (lines := await self.next_lines()) is not None:
+        while (lines := await lines_in_time(self)) is not None:
             self._lines += lines
             try:
                 if self._copy:
@@ -127,15 +124,18 @@ class _Actor(WorkerProcess):
                 self._scoring.cancel()
 
     async def _collect_reports(self, reports: AsyncIterator[SealedReport]) -> None:
-        with suppress(CaptionbenchError):  # the run then scores this worker itself
-            async for report in reports:
-                self._reports.append(report)
+        try:
+            with suppress(CaptionbenchError):  # the run then scores this worker itself
+                async for report in reports:
+                    self._reports.append(report)
+        finally:
+            self._copy = None  # with no scorer to discard what it has read, it would only grow
 
-    def _heard_from_run(self) -> None:
+    def _close_unless_called_within(self, seconds: float) -> None:
         """Dask leaves our process playing if the run is killed, and audio is billed."""
 
         async def close_after_silence() -> None:
-            await asyncio.sleep(SILENCE_S)
+            await asyncio.sleep(seconds)
             self._abandonment = None
             await self.close()
 
@@ -145,8 +145,9 @@ class _Actor(WorkerProcess):
 
 
 class ClusterWorker:
-    def __init__(self, actor: Any, progress: Progress) -> None:
+    def __init__(self, actor: Any, address: str, progress: Progress) -> None:
         self._actor = actor
+        self._address = address
         self._progress = progress
         self._scoring: WorkerScoring | None = None
         self._delivered: Delivery | None = None
@@ -174,7 +175,7 @@ class ClusterWorker:
             await self._send_file(scoring.folder.played_file)
             await self._call("score", scoring.worker, scoring.is_shown, scoring_setup())
         except CaptionbenchError as error:
-            self._progress(f"Worker {scoring.worker}'s streams are scored here: {error}")
+            self._progress(f"The streams of the worker at {self._address} are scored here: {error}")
             scoring.score_here()
             await scoring.ready()
 
@@ -232,6 +233,6 @@ async def cluster_workers(
                 f"--cluster: a worker cannot start ({type(error).__name__}); "
                 "install this version of captionbench on every worker"
             ) from error
-        yield [ClusterWorker(actor, progress) for actor in actors]
+        yield [ClusterWorker(*each, progress) for each in zip(actors, addresses, strict=True)]
     finally:
         await client.close()

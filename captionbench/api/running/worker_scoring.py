@@ -1,18 +1,14 @@
 """Scoring one worker's log beside that worker. Only counts go to the run's scorer."""
 
 import asyncio
-import hashlib
 import pickle
-import unicodedata
 import zlib
 from collections.abc import AsyncIterator, Callable
 from copy import deepcopy
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple, Self
 
 from captionbench.api.running.followed_log import POLL_S, FirstPlayings, FollowedLog, Snapshots
-from captionbench.harness import scoring
 from captionbench.harness.errors import HarnessError
 from captionbench.harness.machine.child import (
     Child,
@@ -23,7 +19,6 @@ from captionbench.harness.machine.child import (
 from captionbench.harness.run.folder import RunFolder
 from captionbench.harness.run.records import WorkerEnded
 from captionbench.harness.scoring.run_counts import RunCounts
-from captionbench.harness.scoring.scorers.custom import installed
 from captionbench.harness.scoring.standing import Standing
 from captionbench.sinks.terminal.glimpse import Glimpse, Glimpser, Line
 
@@ -86,14 +81,6 @@ class WorkerFold:
     def _keep(self, line: Line) -> None:
         """When every stream has the same trouble, it is told once."""
         self._lines.setdefault(line.trouble or len(self._lines), line)
-
-
-def scoring_setup() -> str:
-    """Machines that agree in this score alike. A version does not tell two commits apart."""
-    source = sorted(Path(scoring.__file__).parent.rglob("*.py"))
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in source)).hexdigest()
-    own = [(each.name, each.dist and each.dist.version) for each in installed().values()]
-    return f"{digest} {own} {unicodedata.unidata_version}"
 
 
 async def worker_reports(
