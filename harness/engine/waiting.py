@@ -2,10 +2,14 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from contextvars import ContextVar
 from typing import TypeVar
 
 _Done = TypeVar("_Done")
+# In a job on a free thread: done once the thread that waits for it has been interrupted.
+_interrupt: ContextVar[Future[None]] = ContextVar("interrupt")
 
 
 async def either(*events: asyncio.Event) -> None:
@@ -43,6 +47,29 @@ def on_a_free_thread(job: Callable[[], _Done]) -> _Done:
         pass
     else:
         # A notebook's thread already has a loop, and the job needs one to itself.
-        with ThreadPoolExecutor(1) as thread:
-            return thread.submit(job).result()
+        return _on_another_thread(job)
     return job()
+
+
+def _on_another_thread(job: Callable[[], _Done]) -> _Done:
+    interrupt: Future[None] = Future()
+    with ThreadPoolExecutor(1, initializer=_interrupt.set, initargs=(interrupt,)) as thread:
+        outcome = thread.submit(job)
+        try:
+            return outcome.result()
+        except KeyboardInterrupt:
+            interrupt.set_result(None)
+            with suppress(asyncio.CancelledError):
+                return outcome.result()  # a run that is stopped still has one
+            raise
+
+
+def cancel_at_interrupt(task: asyncio.Task[object]) -> None:
+    """For a job on a free thread, which Ctrl-C itself does not reach."""
+
+    def cancel(_interrupt: Future[None]) -> None:
+        with suppress(RuntimeError):  # its loop has closed
+            task.get_loop().call_soon_threadsafe(task.cancel)
+
+    if interrupt := _interrupt.get(None):
+        interrupt.add_done_callback(cancel)

@@ -60,7 +60,8 @@ class Child:
         What it returns is the last message, and an error that it raises is raised by `receive`.
         """
         process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-c", _BOOTSTRAP, *sys.path),
+            # -P: a signal.py of the user's, in the current folder, is not Python's.
+            *(sys.executable, "-P", "-c", _BOOTSTRAP, *sys.path),
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
         )
@@ -129,7 +130,7 @@ def _lower_priority(pid: int) -> None:
         if sys.platform == "win32":
             process.nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
         else:
-            process.nice(min(process.nice() + 10, 19))
+            process.nice(min(psutil.Process().nice() + 10, 19))
 
 
 class Parent:

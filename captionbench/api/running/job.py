@@ -206,6 +206,8 @@ def conclude(
     progress: Progress,
     service: ServiceDays | None = None,
 ) -> Result:
+    if not (scored.unwritten or folder.path.exists()):
+        raise KeyboardInterrupt  # it was stopped with nothing played, and its folder is discarded
     result = Result.of_run(folder.path, scored.summary, scenario.require)
     if scenario.junit:
         try:

@@ -12,7 +12,7 @@ from captionbench.api.running.cluster import ClusterWorker, cluster_workers
 from captionbench.api.running.live_scoring import LiveScorer
 from captionbench.api.running.worker_scoring import WorkerScoring
 from captionbench.harness.engine.plan import Playback, Round, Target, TargetPlan
-from captionbench.harness.engine.waiting import all_of, first_of
+from captionbench.harness.engine.waiting import all_of, cancel_at_interrupt, first_of
 from captionbench.harness.engine.worker import Worker
 from captionbench.harness.engine.worker_process import (
     Assignment,
@@ -120,6 +120,7 @@ async def relay_workers(
         finally:
             if name in scorings:
                 scorings[name].worker_has_gone()
+        await workers[name].close()  # one that was given up for its silence may yet play on
 
     scorings = {name: scorer.of_worker(folder, name) for name in workers} if scorer else {}
     await all_of(_begin_scoring(workers[name], scoring) for name, scoring in scorings.items())
@@ -157,6 +158,7 @@ def cancelled_by_signals(task: asyncio.Task[None]) -> Iterator[None]:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         task.get_loop().call_soon_threadsafe(task.cancel)
 
+    cancel_at_interrupt(task)
     on_main_thread = threading.current_thread() is threading.main_thread()
     numbers = (signal.SIGINT, signal.SIGTERM) if on_main_thread else ()
     before = {number: signal.signal(number, stop) for number in numbers}

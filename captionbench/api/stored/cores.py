@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from captionbench.api.stored.source import Source, StoredLog
-from captionbench.harness.engine.waiting import all_of, on_a_free_thread
+from captionbench.harness.engine.waiting import all_of, cancel_at_interrupt, on_a_free_thread
 from captionbench.harness.machine.child import Child, Parent, collect_seldom, usable_cores
 from captionbench.harness.run.folder import RunFolder
 from captionbench.harness.run.info import RunInfo
@@ -60,6 +60,8 @@ async def _count(source: Source, pieces: Sequence[_Piece], processes: int) -> li
         finally:
             await child.close()
 
+    if counting := asyncio.current_task():
+        cancel_at_interrupt(counting)
     await all_of(keep_one_busy() for _ in range(processes))
     return [counted[piece] for piece in pieces]
 
