@@ -1,4 +1,4 @@
-"""Every panel is drawn, on what a real Prometheus scraped. docs/monitoring.md has the command."""
+"""Every panel is drawn, on what a real Prometheus scraped. docs/testing.md has the command."""
 
 import json
 import os
