@@ -116,3 +116,24 @@ def test_systemd_takes_the_unit(tmp_path):
     command = [program("systemd-analyze"), "verify", tmp_path / "captionbench.service"]
     done = subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
     assert (done.returncode, done.stdout + done.stderr) == (0, "")
+
+
+@pytest.mark.slow
+def test_the_counts_of_workers_go_on_through_midnight(tmp_path):
+    port, counted = free_port(), []
+
+    def days_scored():
+        status, page = get(port, "metrics")
+        counted.extend([Samples(page)("timed_words_total")] if status == 200 else [])
+        return len(summaries(tmp_path))
+
+    with serve_planted("demo") as url:
+        flags = ["run", "demo", f"--endpoint=deepgram:{url}", "--streams=4", "--processes=2"]
+        with service(tmp_path, *flags, f"--metrics-port={port}") as process:
+            wait_until(lambda: days_scored() == 3)
+            process.terminate()
+            process.wait(60)
+    days = [json.loads(path.read_bytes()) for path in summaries(tmp_path)]
+    assert days == [scored(path.parent) for path in summaries(tmp_path)]
+    words = [day["results"][0]["timed_words"] for day in days]
+    assert counted == sorted(counted) and 0 < sum(words[:2]) <= counted[-1] <= sum(words)
