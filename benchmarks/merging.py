@@ -15,7 +15,7 @@ import time
 import zlib
 from itertools import groupby, islice
 from pathlib import Path
-from statistics import mean
+from statistics import mean, median
 
 import httpx
 import psutil
@@ -27,6 +27,10 @@ from captionbench.api.running.followed_log import LiveSinks
 from captionbench.api.running.live_scoring import LiveScorer
 from captionbench.api.running.worker_scoring import WorkerFold
 from captionbench.api.running.workers import relay_workers
+from captionbench.api.stored.cores import fold_on_all_cores
+from captionbench.api.stored.open import open_source
+from captionbench.api.stored.source import Source
+from captionbench.harness.machine.child import collect_seldom
 from captionbench.harness.run import records
 from captionbench.harness.run.folder import RunFolder
 from captionbench.harness.run.log import LogWriter
@@ -120,6 +124,20 @@ async def run(folder, recording, address):
     print(f"{row['streams']['count']:,} streams, WER {row['accuracy']['wer']:.2%}")
 
 
+def score_again(run):
+    collect_seldom()  # as the command does
+    source, spent_s = open_source(run), {"one core": [], "all cores": []}
+    for _ in range(3):
+        summaries = []
+        for times, fold in zip(spent_s.values(), (Source.fold, fold_on_all_cores), strict=True):
+            began = time.perf_counter()
+            summaries.append(fold(source))
+            times.append(time.perf_counter() - began)
+        assert summaries[0] == summaries[1]
+    for cores, times in spent_s.items():
+        print(f"scoring that worker's log again on {cores}: {median(times):.1f} s by the clock")
+
+
 def main(baseline="ac2acfb"):
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
@@ -135,6 +153,7 @@ def main(baseline="ac2acfb"):
         spent_s, wer, _ = stored_run.trial(stored_run.checkout(baseline, scratch / "earlier"), one)
         cores = spent_s / captions * rate * WORKERS
         print(f"{baseline}'s one scorer would need {cores:.1f} cores; WER {wer:.2%}", flush=True)
+        score_again(one)
         (recording := scratch / "recording").write_bytes(pickle.dumps(deliveries))
         folder = RunFolder(write_run(scratch / "run", clips, [], INFO))
         with dask_cluster(scratch, 1) as (address, _):

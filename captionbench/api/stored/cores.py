@@ -33,13 +33,15 @@ def fold_on_all_cores(source: Source) -> Summary:
     sizes = [series_sizes(folder.log) for _, folder in runs]
     total = sum(sum(each.values()) for each in sizes)
     processes = min(usable_cores(), total // _LEAST_BYTES)
-    if processes < 2:
+    options = source.info.options
+    lanes = options.get("jobs", processes) * options.get("streams", 1) * len(source.info.endpoints)
+    if processes < 2 or lanes * len(runs) < 2:
         return source.fold()
     pieces = []
     for (after_s, folder), by_series in zip(runs, sizes, strict=True):
         for series in by_series if len(by_series) > 1 else [None]:
             size = by_series[series] if series else sum(by_series.values())
-            hands = max(round(size / total * processes), 1)
+            hands = max(min(round(size / total * processes), lanes), 1)
             pieces += [_Piece(folder, after_s, series, Hand(n, hands)) for n in range(hands)]
     whole, *others = on_a_free_thread(lambda: asyncio.run(_count(source, pieces, processes)))
     for counts in others:
