@@ -99,7 +99,7 @@ async def run(folder, recording, address):
             client.submit(RecordedActor, recording, actor=True, pure=False) for _ in range(WORKERS)
         ]
         actors = enumerate(await client.gather(futures), start=1)
-        workers = {str(number): ClusterWorker(actor, print) for number, actor in actors}
+        workers = {str(number): ClusterWorker(actor, address, print) for number, actor in actors}
         relaying = asyncio.create_task(relay_workers(workers, folder, scorer))
         await asyncio.sleep(SETTLE_S)
         newest_child = max(psutil.Process().children(), key=psutil.Process.create_time)
