@@ -6,7 +6,7 @@ words that had no speech there are enough to be for it, as they are when a capti
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +20,7 @@ from captionbench.scenarios.word_times.hearing import FRAMES_PER_S
 _FRAMES_A_BYTE = 7  # of UTF-8, so that a Chinese character lasts as long as three letters
 _LEAST_DOUBT_S, _MOST_DOUBT_S = 0.3, 8.0  # as far as a word of a long caption lies from its middle
 _LATE_S, _EARLY_S = 8.0, 2.0  # as far as a spare word may be from its speech
+_HOLE_S, _MOST_NUDGE_S = 4.0, 0.6  # a longer nudge loses more gaps than it finds
 _ENOUGH_SPARE = 0.6  # of the speech; a few are only words that were said fast or faintly
 _LONGEST_PAUSE_S = 3.5  # so that any 5 s with the least speech are one gap, wherever it lies
 # Between captioned words, from first speech to last, and of speech: either three make a gap.
@@ -48,8 +49,8 @@ class _Cover:
     def add(self, start_s: float, end_s: float) -> None:
         self._is_covered[self._frames(start_s, end_s)] = True
 
-    def add_unfound(self, each: UnfoundWord) -> None:
-        end_s, room = each.about_s, each.room
+    def add_unfound(self, each: UnfoundWord, end_s: float | None) -> None:
+        room = each.room
         if end_s is None:
             self.add(each.word.shown_at - LATEST_S, each.word.shown_at - EARLIEST_S)
             return
@@ -87,15 +88,29 @@ class _Cover:
         return slice(*(round(min(max(edge, 0), len(self._speech))) for edge in edges))
 
 
+def _likely_ends(words: Sequence[UnfoundWord]) -> Iterator[float | None]:
+    """A word beside a hole in the captions is likelier to lie by its neighbours than in it."""
+    ends_s = [None, *(each.about_s for each in words), None]
+    for each, before_s, after_s in zip(words, ends_s, ends_s[2:], strict=False):
+        end_s, room = each.about_s, each.room
+        if end_s is not None:
+            follows_a_hole = end_s - max(room.start, before_s or room.start) > _HOLE_S
+            begins_a_hole = min(room.end, after_s or room.end) - end_s > _HOLE_S
+            nudge_s = min(_LEAST_DOUBT_S + each.doubt_s, _MOST_NUDGE_S)
+            end_s += (follows_a_hole - begins_a_hole) * nudge_s
+            end_s = min(max(end_s, room.start), room.end)
+        yield end_s
+
+
 def gaps_in(
-    speech: Flags, first_frame: int, found: Iterable[Span], unfound: Iterable[UnfoundWord]
+    speech: Flags, first_frame: int, found: Iterable[Span], unfound: Sequence[UnfoundWord]
 ) -> Iterator[Span]:
     cover = _Cover(speech, first_frame)
     for span in found:
         cover.add(span.start, span.end)
-    for each in unfound:
+    for each, end_s in zip(unfound, _likely_ends(unfound), strict=True):
         if not each.fits_nothing:
-            cover.add_unfound(each)
+            cover.add_unfound(each, end_s)
     for bare_s, spans in cover.bare_stretches():
         gap = Span(spans[0].start, spans[-1].end)
         speech_s = sum(span.end - span.start for span in spans)

@@ -42,6 +42,11 @@ def test_little_speech_is_a_gap_only_where_captions_stayed_away_for_long():
     assert gaps([(3, 6)], found=[(2, 3), (6, 7)]) == [(3, 6)]
 
 
+def test_the_first_word_after_a_hole_takes_none_of_the_holes_last_speech():
+    [(start, end)] = gaps([(5, 6.6), (9.6, 12)], unfound_s=[10, 11.3, 12], doubt_s=0.3)
+    assert start == 5 and end > 9.6
+
+
 def test_words_said_fast_beside_a_gap_take_none_of_it():
     assert gaps([(3, 6.2), (7.4, 8)], unfound_s=[8, 8, 8]) == [(3, 6.2)]
 
