@@ -17,18 +17,20 @@ Paced = Callable[[float], float | None]
 _LONGEST_PASS_S = 0.002  # then sockets are read, so that a burst does not delay captions' stamps
 _ROUNDING_S = 1e-9
 _DEADLINE = itemgetter(0)
-_FEWEST_BEATS = 20  # in a frame, so the load is as even as a 1 ms timer makes that of 20 ms frames
 _LONGEST_BEAT_MS = 5
+_STREAMS_PER_BEAT = 40  # their frames take under half a millisecond to write
+_ENOUGH_BEATS = 20  # more streams than fill these are shared among workers
 
 
 def next_beat(now: float, frame_ms: int, streams: int) -> float:
     """When a stream that is ready now begins its audio.
 
     Many streams begin on a few beats of each frame, so those of one beat are written together.
-    Else the process would wake each millisecond for a handful of long frames.
+    Else the process would wake each millisecond for a handful of frames.
     """
-    beats = max(math.ceil(frame_ms / _LONGEST_BEAT_MS), _FEWEST_BEATS)
-    if streams <= beats or frame_ms <= beats:
+    groups = math.ceil(streams / _STREAMS_PER_BEAT)
+    beats = max(math.ceil(frame_ms / _LONGEST_BEAT_MS), min(groups, _ENOUGH_BEATS))
+    if groups == 1 or frame_ms <= beats:  # the timer is no finer than a millisecond
         return now
     beat_s = frame_ms / beats / 1000
     return round(math.ceil(now / beat_s) * beat_s, 6)

@@ -64,7 +64,7 @@ def measure(clips, behaviour, **playback):
 @FEW_RUNS
 @given(st.fixed_dictionaries(FAULTS | STALLS), PLAYBACK)
 @example(  # enough streams to begin on beats
-    {"delay": 0.25, "wrong": 0, "seed": 1}, {"continuous": True, "streams": 21, "frame_ms": 100}
+    {"delay": 0.25, "wrong": 0, "seed": 1}, {"continuous": True, "streams": 41, "frame_ms": 100}
 )
 def test_every_words_delays_and_every_count_are_recovered_exactly(behaviour, playback):
     clips = calibration_clips(3, 3.3, behaviour["seed"])

@@ -104,8 +104,8 @@ def test_a_ramp_spreads_starts_over_its_length_and_over_the_frame():
     assert len({round(start % 0.02 * 1000) for start in starts}) > 15
 
 
-@pytest.mark.parametrize(("frame_ms", "beats"), [(50, 20), (100, 20), (128, 26)])
-def test_many_streams_of_long_frames_begin_on_beats_and_none_is_late(frame_ms, beats):
+@pytest.mark.parametrize(("frame_ms", "beats"), [(20, 4), (100, 20), (128, 26)])
+def test_many_streams_begin_on_beats_and_none_is_late(frame_ms, beats):
     records = play(probe := Probe(), streams=60, ramp_s=1, frame_ms=frame_ms, horizon_s=0.5)
     opened = np.array([record.at for record in of(StreamOpened, records)])
     starts = np.array([record.start for record in of(ClipScheduled, records)])
