@@ -150,8 +150,8 @@ def main(baseline="ac2acfb"):
                 f"a worker of {streams} streams and {rate:,.0f} captions a second sends "
                 f"{counts / 1000:.0f} kB of counts and {lines / 1000:.0f} kB of log a second"
             )
-        spent_s, wer, _ = stored_run.trial(stored_run.checkout(baseline, scratch / "earlier"), one)
-        cores = spent_s / captions * rate * WORKERS
+        spent_s, row = stored_run.score(stored_run.checkout(baseline, scratch / "earlier"), one)
+        cores, wer = spent_s / captions * rate * WORKERS, row["accuracy"]["wer"]
         print(f"{baseline}'s one scorer would need {cores:.1f} cores; WER {wer:.2%}", flush=True)
         score_again(one)
         (recording := scratch / "recording").write_bytes(pickle.dumps(deliveries))
