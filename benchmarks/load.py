@@ -8,13 +8,15 @@ live scoring and the metrics page on, and its figures count all of its processes
 """
 
 import sys
+import tempfile
 from pathlib import Path
-from statistics import mean
+from statistics import median
 
 import trustme
 
 from benchmarks.load_trial import OURS, Server, trial
 from benchmarks.replay_server import MOST_STREAMS, replaying
+from benchmarks.stored_run import checkout
 from captionbench.harness.engine.headroom import make_room_for_sockets
 
 PEER = "websockets"
@@ -22,28 +24,33 @@ LADDER = [50, 100, 150, 200, 250, 300, 400, 500, 600, 750, 1000, 1250, 1500, 200
 TRIES = 2  # one stall of the machine can spoil a trial
 # Frame length in milliseconds, and about the most streams that the peer keeps on time.
 EQUAL_LOADS = [(100, 750), (20, 200)]
-TURNS = [PEER, OURS, PEER]  # CPU cost moves by 20% from one minute to the next
+EARLIER = "ac2acfb"
+ROUNDS = 3  # CPU cost moves by 20% from one minute to the next
 RECORDED_S = 100
 
 
-def shown(client, server, streams, frame_ms):
-    print(f"  {(found := trial(client, server, streams, frame_ms))}")
+def shown(client, server, streams, frame_ms, code=None):
+    found = trial(client, server, streams, frame_ms, code)
+    print(f"  {found}", *[f"at {EARLIER}"] * bool(code))
     return found
 
 
 def cpu_per_frame():
-    for frame_ms, streams in EQUAL_LOADS:
-        print(f"{frame_ms} ms frames, both at {streams} streams")
-        with replaying(frame_ms, RECORDED_S) as url:
-            trials = [shown(client, Server(url), streams, frame_ms) for client in TURNS]
-        our_us, peer_us = (
-            mean(one.us_per_frame for one in trials if one.client == client)
-            for client in (OURS, PEER)
-        )
-        ratio = peer_us / our_us
-        print(f"  CPU a frame: {our_us:.1f} against {peer_us:.1f} µs, {ratio:.2f} times less")
-        if any(one.is_starved for one in trials):
-            print("  A client fell behind, which makes it look cheap. Is the machine busy?")
+    with tempfile.TemporaryDirectory() as scratch:
+        earlier = checkout(EARLIER, Path(scratch))
+        clients = {PEER: (PEER, None), OURS: (OURS, None), EARLIER: (OURS, earlier)}
+        for frame_ms, streams in EQUAL_LOADS:
+            print(f"{frame_ms} ms frames, both at {streams} streams")
+            costs_us = {name: [] for name in clients}
+            with replaying(frame_ms, RECORDED_S) as url:
+                for name, (client, code) in [*clients.items()] * ROUNDS:
+                    found = shown(client, Server(url), streams, frame_ms, code)
+                    costs_us[name].append(found.us_per_frame)
+                    if found.is_starved:
+                        print("  It fell behind, which makes it look cheap. Is the machine busy?")
+            for name, costs in costs_us.items():
+                ratio = median(costs_us[PEER]) / median(costs)
+                print(f"  {name}: {median(costs):.1f} µs a frame; peer ÷ this = {ratio:.2f}")
 
 
 def most_on_time(client, server, frame_ms, guess):

@@ -1,6 +1,7 @@
 """One trial of the load benchmark: one client, at one number of streams."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -65,7 +66,9 @@ class Trial:
         )
 
 
-def trial(client, server, streams, frame_ms):
+def trial(client, server, streams, frame_ms, code=None):
+    """`code` is a checkout of another commit, whose captionbench is then the client."""
+    environment = os.environ | ({"PYTHONPATH": str(code)} if code else {})
     settle_s = (SETTLE_S if client == OURS else PEER_SETTLE_S) + streams * STAGGER_S
     seconds = settle_s + WINDOW_S + 2
     with tempfile.TemporaryDirectory() as scratch:
@@ -83,6 +86,8 @@ def trial(client, server, streams, frame_ms):
             [sys.executable, "-m", *map(str, command)],
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
+            cwd=code,
+            env=environment,
         ) as process:
             if client == OURS:
                 while not any(out.glob("log/*.jsonl")) and process.poll() is None:
