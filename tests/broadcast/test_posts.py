@@ -61,7 +61,7 @@ def test_a_post_is_stamped_within_5_ms_of_being_sent(tmp_path, monkeypatch, feed
         with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) as running:
             start_s = wait_until(lambda: logged(out, "clip_scheduled"))["start"]
             worker, post = logged(out, "worker_started"), poster(port)
-            origin = worker["clock"] - worker["at"]
+            origin = worker["clock"]
             for seq, word in enumerate(clip.reference.words, 1):
                 time.sleep(max(origin + start_s + word.end + DELAY_S - time.perf_counter(), 0))
                 assert post(seq, word.text) == 200
