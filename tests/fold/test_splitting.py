@@ -14,7 +14,9 @@ from captionbench.harness.scoring.distribution import Distribution
 from captionbench.harness.scoring.fold import EVERY_LANE, Fold, Hand
 from captionbench.harness.scoring.standing import Standing
 from captionbench.sinks.prometheus.metrics import read_standing
+from tests.support.planted import planted_endpoint
 from tests.support.troubled_workers import CLIPS, INFO, REFERENCES, ended, log_of
+from tests.support.virtual_time import play_virtual
 
 
 def folded(logs, hand=EVERY_LANE):
@@ -97,3 +99,17 @@ def test_merged_workers_give_the_live_figures_of_one_fold(until_s):
     logs = [[each for each in log_of(worker) if each.at <= until_s] for worker in (1, 2, 3)]
     parts = [pickle.loads(pickle.dumps(folded([log]).standing())) for log in logs]
     assert readings(Standing.merged(parts)) == readings(folded(logs).standing())
+
+
+def test_a_lost_workers_last_drift_does_not_dilute_that_of_the_workers_that_play_on():
+    def standing(worker, drift, ending):
+        endpoints = {"a": planted_endpoint(CLIPS, drift=drift)}
+        playback = {"continuous": True, "duration_s": 100, "frame_ms": 20}
+        log = [r for r in play_virtual(endpoints, CLIPS, worker=worker, **playback) if r.at < 90]
+        return folded([log, ending]).standing()
+
+    playing = standing("1", 0.6, [])
+    lost = standing("2", 0, [records.WorkerEnded(90, "2", "lost")])
+    alone, merged = (Standing.merged(p).live["a", CLEAN] for p in ([playing], [playing, lost]))
+    assert alone.lag_drift.ms_per_min == pytest.approx(600, rel=0.3)
+    assert merged.lag_drift.ms_per_min == alone.lag_drift.ms_per_min

@@ -39,6 +39,8 @@ class LiveState(Struct):
     def merged(cls, parts: Sequence[Self]) -> Self:
         """Of workers. Only a run with a transcript is scored in parts."""
         tried = [part for part in parts if part.tried_lanes]
+        # A worker that has ended keeps its last drift, which is stale while others play on.
+        drifting = tried or parts
         whole = cls(
             active_streams=sum(part.active_streams for part in parts),
             tried_lanes=sum(part.tried_lanes for part in parts),
@@ -46,8 +48,8 @@ class LiveState(Struct):
             key_refused=any(part.key_refused for part in tried) if tried else None,
             resting=bool(tried) and all(part.resting for part in tried),
             stream_delay_s=_worst(part.stream_delay_s for part in parts),
-            lag_drift=RecentCourses.merged(part.lag_drift for part in parts),
-            timestamp_drift=RecentCourses.merged(part.timestamp_drift for part in parts),
+            lag_drift=RecentCourses.merged(part.lag_drift for part in drifting),
+            timestamp_drift=RecentCourses.merged(part.timestamp_drift for part in drifting),
         )
         if waiting := [part for part in parts if part.active_streams or part.caption_age_s]:
             overdue = [part.overdue_words for part in waiting if part.overdue_words is not None]
