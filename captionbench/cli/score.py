@@ -32,9 +32,10 @@ def command(
     **flags: Any,
 ) -> None:
     """Score a stored run again, or score transcripts or caption files against references."""
-    # Scoring keeps many objects and makes almost no cycles, so searching for them is wasted time.
-    gc.set_threshold(20_000)
-    atexit.register(gc.freeze)
+    from captionbench.harness.machine.child import collect_seldom
+
+    collect_seldom()
+    atexit.register(gc.freeze)  # nor is the search for cycles at exit worth its time
     from captionbench.api.stored.score import score
 
     given = {name: value for name, value in flags.items() if value is not None}
